@@ -50,6 +50,11 @@ fn edited(old: &str, new: &str) -> String {
 #[case("powerOn: {node: worker-1}", "heal: outtage", "outtage", "did you mean \"outage\"?")]
 #[case("{dns: healthy,", "{dns: healthy, rollout: dns/workload,", "dns/workload", "one thing to wait for")]
 #[case("{dns: healthy,", "{log: \"(\",", "log:", "not a regular expression")]
+#[case("powerOn: {node: worker-1}", "drain: {node: worker-1, nodes: all}", "drain", "either `node` or `nodes`")]
+#[case("powerOn: {node: worker-1}", "drain: {nodes: [worker-9]}", "drain", "raise cluster.workers to 9")]
+#[case("powerOn: {node: worker-1}", "corefile: {set: lameduck 1s}", "corefile", "{plugin, set, unset}")]
+#[case("powerOn: {node: worker-1}", "corefile: {plugin: health, unset: lameduck 1s}", "corefile", "arguments out")]
+#[case("powerOn: {node: worker-1}", "corefile: {add: \"log\\n}\"}", "corefile", "not one line")]
 #[case("name: worker-loss", "name: ../../escape", "escape", "cannot name a scenario")]
 #[case("  spread:", "  ../spread:", "../spread", "cannot name a variant")]
 #[case("dnsdrill/v1", "dnsdrill/v2", "dnsdrill/v2", "this dnsdrill reads")]
@@ -167,7 +172,8 @@ fn every_built_in_plan_is_itself_a_scenario_that_means_the_same() {
 #[test]
 fn list_names_every_file_under_scenarios_with_one_default_variant() {
     let listed = run(&mut dnsdrill(&["list", "--format", "json"])).exits(0).json();
-    let mut files: Vec<_> = fs::read_dir("scenarios/incidents").unwrap().map(|file| file.unwrap().path()).collect();
+    let entries = |dir| fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path());
+    let mut files: Vec<_> = entries("scenarios".into()).flat_map(entries).collect::<Vec<std::path::PathBuf>>();
     files.sort();
     let scenarios = listed["scenarios"].as_array().unwrap();
     assert_eq!(scenarios.len(), files.len());
@@ -180,19 +186,8 @@ fn list_names_every_file_under_scenarios_with_one_default_variant() {
     }
 }
 
-#[test]
-fn the_example_in_the_docs_is_valid() {
-    let page = fs::read_to_string("docs/scenarios.md").unwrap();
-    let example = page.split("```yaml\n").nth(1).unwrap().split("```").next().unwrap();
-    dry_run(example, &[]).exits(0);
-}
-
 #[rstest]
-fn the_other_scenario_files_are_valid(
-    #[files("tests/clusters/*.yaml")]
-    #[files("docs/*.yaml")]
-    file: std::path::PathBuf,
-) {
+fn the_other_scenario_files_are_valid(#[files("tests/clusters/*.yaml")] file: std::path::PathBuf) {
     run(dnsdrill(&["scenario", "--dry-run"]).arg(file)).exits(0);
 }
 

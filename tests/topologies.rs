@@ -41,7 +41,9 @@ fn each_built_in_scenario_is_skipped_with_a_reason_or_has_no_remedy_and_names_no
     for plan in running.iter().map(|plan| &plan["plan"]) {
         assert_eq!(plan["expect"], "pass");
         let steps = format!("{}{}", plan["setup"], plan["steps"]);
-        for word in ["remedy", "coredns", "kube-dns", "\"patch\"", "\"corefile\"", "\"apply\"", "upgradeCoreDns"] {
+        for word in
+            ["remedy", "coredns", "kube-dns", "\"patch\"", "\"replace\"", "\"set\"", "\"apply\"", "upgradeCoreDns"]
+        {
             assert!(!steps.contains(word), "{} has {word}", plan["name"]);
         }
     }
@@ -73,6 +75,14 @@ fn a_skipped_run_starts_nothing_and_is_shown_with_its_reason_but_never_as_a_pass
     assert!(table.contains("skipped: its k3s server installs its own DNS") && !table.contains("pass"), "{table}");
 }
 
+#[rstest]
+#[case("spread", json!("the topology has no node-local cache"))]
+#[case("node-local-cache", Value::Null)]
+#[case("hardened", Value::Null)]
+fn a_scenario_for_a_node_cache_is_skipped_without_one(#[case] topology: &str, #[case] skip: Value) {
+    assert_eq!(plans(&[], &["node-cache-update", "--topology", topology])[0]["plan"]["skip"], skip);
+}
+
 #[test]
 fn every_built_in_topology_can_be_planned_and_has_the_hazards_of_its_model_and_no_error() {
     let listed = run(&mut dnsdrill(&["list", "--format", "json"])).json();
@@ -85,8 +95,7 @@ fn every_built_in_topology_can_be_planned_and_has_the_hazards_of_its_model_and_n
         let report = run(&mut dnsdrill(&["check", &file, "--format", "json"])).exits(0).json();
         warnings.insert(name.to_owned(), report["findings"].as_array().unwrap().len().into());
     }
-    let expected =
-        json!({"kubeadm": 2, "spread": 0, "daemonset": 0, "node-local-cache": 1, "k3s": 4, "kubespray": 2, "edge": 2});
+    let expected = json!({"kubeadm": 2, "spread": 0, "daemonset": 0, "node-local-cache": 1, "k3s": 4, "kubespray": 2, "edge": 2, "hardened": 0});
     assert_eq!(Value::Object(warnings), expected);
 }
 

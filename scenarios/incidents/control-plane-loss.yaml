@@ -66,6 +66,8 @@ otherTopologies:
     - waitFor: {rollout: dns/workload}
   probes:
     - {name: service, nodes: [worker-1, worker-2], interval: 20ms}
+    # A node-local cache would hide the first 30 s of a blackout from the other.
+    - {name: uncached, nodes: [worker-1, worker-2], interval: 50ms, ask: unique}
 
 variants:
   stock:

@@ -41,7 +41,7 @@ probes:
 
 slo:
   - {id: no-outage, maxGap: 250ms}
-  # Any rollout of CoreDNS can lose a few queries to old conntrack entries: see docs/incidents.md.
+  # Any rollout of CoreDNS can lose a few queries to old conntrack entries: see the scenario rollout-lameduck.
   - {id: mostly-available, minAvailability: 99}
 
 variants:

@@ -76,7 +76,7 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
             // What is printed is what was asked for. Read again, it is fitted to its cluster again.
             let shown = |(plan, prepared): (&Plan, &Plan)| {
                 let mut plan = plan.redacted();
-                plan.dns = prepared.dns.clone();
+                (plan.dns, plan.skip) = (prepared.dns.clone(), prepared.skip.clone());
                 plan
             };
             dry_run(&plans.iter().zip(&prepared.plans).map(shown).collect::<Vec<_>>(), format)

@@ -4,6 +4,7 @@
 //! is not expanded. Bytes that no rule changes come out as they went in. Everything that is known about CoreDNS
 //! versions is in `releases.yaml` and `plugins.yaml`.
 
+mod amend;
 mod edit;
 mod fit;
 mod inspect;
@@ -20,6 +21,7 @@ mod version;
 
 use std::fmt;
 
+pub use amend::{add_line, set_options};
 pub use fit::fit;
 pub use inspect::{Inspection, Objection, Reason, is_plugin};
 pub use migrate::migrate;

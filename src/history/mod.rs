@@ -56,6 +56,9 @@ pub struct About {
     pub summary: Option<String>,
     pub variant_summary: Option<String>,
     pub link: Option<String>,
+    /// What `--topology` named.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub topology: Option<String>,
     pub stand_ins: Vec<String>,
     /// Which of Kubernetes' own timings the run did not use.
     pub changed_timings: Vec<String>,

@@ -85,7 +85,7 @@ pub fn sections(runs: &[RunResult]) -> Vec<Section<'_>> {
 
 fn groups<'a>(runs: &[&'a RunResult], on: &str) -> Vec<Group<'a>> {
     let setting = |run: &&'a RunResult| {
-        (&run.about.variant, &run.about.params, &run.scenario_file, run.versions.get("nodeImage"))
+        (&run.about.variant, &run.about.topology, &run.about.params, &run.scenario_file, run.versions.get("nodeImage"))
     };
     let mut groups: Vec<Group<'a>> = Vec::new();
     for wanted in distinct(runs.iter().map(setting)) {
@@ -99,12 +99,14 @@ fn groups<'a>(runs: &[&'a RunResult], on: &str) -> Vec<Group<'a>> {
     groups
 }
 
-/// The variant, with the parameters in which other runs of it differ.
+/// The variant, with the topology and the parameters in which other runs of it differ.
 fn label(run: &RunResult, all: &[&RunResult]) -> String {
     let siblings = || all.iter().map(|other| &other.about).filter(|other| other.variant == run.about.variant);
     let differs = |(name, value): &(&String, &String)| {
         siblings().any(|other| other.params.get(*name).is_some_and(|theirs| theirs != *value))
     };
     let params = run.about.params.iter().filter(differs);
-    params.fold(run.about.variant.clone(), |label, (name, value)| format!("{label} {name}={value}"))
+    let topology = run.about.topology.as_ref().filter(|_| siblings().any(|other| other.topology != run.about.topology));
+    let variant = format!("{}{}", run.about.variant, topology.map(|name| format!(" on {name}")).unwrap_or_default());
+    params.fold(variant, |label, (name, value)| format!("{label} {name}={value}"))
 }

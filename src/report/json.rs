@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::Report;
 use super::baseline::Comparison;
 use super::group::Group;
+use super::scorecard::Scorecard;
 use super::spread::{Measure, Spread};
 use crate::verdict::RunResult;
 
@@ -23,6 +24,9 @@ struct Document<'a> {
     /// One entry for each variant that ran more than once.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     repeats: Vec<Repeats<'a>>,
+    /// One for each topology that `--topology` named, if there are several scenarios or topologies.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    scorecards: Vec<Scorecard<'a>>,
     /// What has changed since the runs that `--baseline` named.
     #[serde(skip_serializing_if = "Option::is_none")]
     baseline: Option<&'a Comparison>,
@@ -61,6 +65,7 @@ impl Report<'_> {
             schema_version: SCHEMA_VERSION,
             runs: self.runs,
             repeats: self.groups().filter(|group| group.runs.len() > 1).map(Repeats::of).collect(),
+            scorecards: self.scorecards(),
             baseline: self.baseline.as_ref(),
         };
         serde_json::to_string_pretty(&document).expect("results are plain data") + "\n"

@@ -3,6 +3,7 @@
 use super::baseline::Comparison;
 use super::grid::{self, Cell, Grid};
 use super::group::{Group, Section};
+use super::scorecard::Board;
 use super::sentence::sentence;
 use super::tone::{Badge, Tone};
 use super::{Report, checks, distinct, words};
@@ -16,7 +17,10 @@ const LONGEST_TEXT: usize = 1000;
 impl Report<'_> {
     pub fn markdown(&self) -> String {
         let mut blocks = vec![format!("## dnsdrill: {}", words::headline(self))];
-        blocks.extend(grid::index(self).as_ref().map(table));
+        match self.board() {
+            Some(board) => blocks.extend(scorecard(&board)),
+            None => blocks.extend(grid::index(self).as_ref().map(table)),
+        }
         blocks.extend(self.baseline.iter().flat_map(comparison));
         blocks.extend(self.sections.iter().flat_map(section));
         let mut text = blocks.join("\n\n") + "\n";
@@ -26,6 +30,16 @@ impl Report<'_> {
         }
         text
     }
+}
+
+fn scorecard(board: &Board) -> Vec<String> {
+    let mut blocks = vec![format!("### Scorecard: {}", escape(&board.headlines.join(". "))), table(&board.grid)];
+    for (heading, entries) in &board.lists {
+        let entry =
+            |(scenario, sentence): &(String, String)| format!("\n- **{}**: {}", escape(scenario), escape(sentence));
+        blocks.push(format!("#### {heading}\n{}", entries.iter().map(entry).collect::<String>()));
+    }
+    blocks
 }
 
 fn section(section: &Section<'_>) -> Vec<String> {

@@ -8,6 +8,7 @@ mod html;
 mod json;
 mod junit;
 mod markdown;
+mod scorecard;
 mod sentence;
 mod spread;
 mod terminal;

@@ -2,8 +2,9 @@ use tabled::builder::Builder;
 use tabled::settings::Style;
 
 use super::baseline::Comparison;
-use super::grid::{self, Cell, Row};
+use super::grid::{self, Cell, Grid, Row};
 use super::group::Section;
+use super::scorecard::Board;
 use super::tone::Badge;
 use super::{Report, checks, words};
 use crate::model::CheckVerdict;
@@ -16,14 +17,23 @@ const MOST_DIAGNOSES: usize = 10;
 impl Report<'_> {
     /// Each scenario's variants side by side, with what a reader must know of them.
     pub fn text(&self) -> String {
-        let sections = self.sections.iter().map(|section| format!("{}\n{}\n", table(section), notes(section)));
+        let sections =
+            self.sections.iter().map(|section| format!("{}\n{}\n", table(grid::variants(section)), notes(section)));
         let text: String = sections.chain(self.baseline.as_ref().map(comparison)).collect();
-        text + &words::headline(self) + "\n"
+        text + &words::headline(self) + "\n" + &self.board().map(scorecard).unwrap_or_default()
     }
 }
 
-fn table(section: &Section<'_>) -> String {
-    let grid = grid::variants(section);
+fn scorecard(board: Board) -> String {
+    let mut text = format!("\nScorecard\n{}\n", table(board.grid));
+    for (heading, entries) in board.lists {
+        text += &format!("{heading}:\n");
+        text.extend(entries.iter().map(|(scenario, sentence)| line(&format!("  {scenario}: {sentence}"))));
+    }
+    board.headlines.iter().fold(text, |text, headline| text + &line(headline))
+}
+
+fn table(grid: Grid) -> String {
     let mut rows = Builder::default();
     rows.push_record([&grid.corner].into_iter().chain(&grid.columns).map(|text| printable(text)));
     for Row { label, limit, cells } in grid.rows {

@@ -223,3 +223,44 @@ fn a_summary_stays_within_what_github_takes() {
     let summary = Report::of(&[run(0, json!({"problems": problems}))]).markdown();
     assert!(summary.len() < 1 << 20 && summary.ends_with("The rest is in report.html.\n"));
 }
+
+fn on(topology: &str, scenario: &str, gap: i64, mut patch: Value) -> RunResult {
+    patch["about"] = json!({"scenario": scenario, "topology": topology, "advice": format!("Mend {scenario}.")});
+    run(gap, patch)
+}
+
+#[test]
+fn a_scorecard_advises_only_where_an_slo_failed_and_counts_no_doubt_as_survival() {
+    let runs = [
+        on("mine", "calm", 0, json!({})),
+        on("mine", "outage", 4000, json!({})),
+        on("mine", "clause", 0, with_check("fail", true, false)),
+        on("mine", "doubtful", 4000, json!({"problems": ["the engine died"]})),
+        on("mine", "elsewhere", 0, json!({"skipped": "it needs a hub"})),
+    ];
+    let report = Report::of(&runs);
+    let scores = document(&report)["scorecards"][0]["scenarios"].take();
+    let said = |key: &str| scores.as_array().unwrap().iter().map(|score| score[key].clone()).collect::<Value>();
+    assert_eq!(said("verdict"), json!(["pass", "fail", "fail", "inconclusive", "skipped"]));
+    assert_eq!(said("change"), json!([null, "Mend outage.", null, null, null]));
+    assert_eq!(scores[1]["finding"], "short 4 s");
+    assert!(report.text().ends_with("mine survives 1 and fails 2; 1 inconclusive; 1 skipped\n"));
+    for output in [report.text(), report.markdown(), report.html().unwrap()] {
+        let changes = output.split_once("What to change").unwrap().1;
+        assert!(["Mend outage.", "the engine died", "it needs a hub"].iter().all(|words| changes.contains(words)));
+    }
+}
+
+#[test]
+fn topologies_stand_side_by_side_and_the_worst_repeat_decides() {
+    let runs = [on("a", "drill", 0, json!({})), on("a", "drill", 4000, json!({})), on("b", "drill", 0, json!({}))];
+    let markdown = Report::of(&runs).markdown();
+    assert!(markdown.contains("| drill | ❌ **FAILS**: short 4 s | ✅ survives: no query failed |"), "{markdown}");
+    assert!(markdown.contains("- **drill on a**: Mend drill."), "{markdown}");
+}
+
+#[test]
+fn scenarios_on_their_own_topologies_get_no_scorecard() {
+    let runs = [run(0, json!({})), run(0, json!({"about": {"scenario": "other"}}))];
+    assert!(document(&Report::of(&runs))["scorecards"].is_null());
+}

@@ -74,6 +74,7 @@ impl Drill<'_> {
             summary: plan.summary.clone(),
             variant_summary: plan.variant_summary.clone(),
             link: plan.link.clone(),
+            topology: plan.dns.chosen.clone(),
             stand_ins,
             changed_timings: timings.into_iter().flatten().collect(),
             advice: plan.advice.clone(),

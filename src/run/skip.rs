@@ -9,13 +9,15 @@ use crate::scenario::{Plan, Requirement};
 
 /// Why a plan cannot run on nodes of this image, if it cannot.
 pub fn unmet(plan: &Plan, image: &NodeImage) -> Option<String> {
-    let requirement = plan.requires.first().filter(|_| image.is_offline())?;
-    let lack = match requirement {
-        Requirement::NetworkPolicy => "has a pod network that enforces no NetworkPolicy",
-        Requirement::MemoryLimits => "has no cgroup controllers to enforce limits",
-        Requirement::Registry => "reaches no registry",
-    };
-    Some(format!("it requires {}, and the sandbox's node image {lack}; use Docker", variant_name(requirement)))
+    plan.requires.iter().filter(|_| image.is_offline()).find_map(|requirement| {
+        let lack = match requirement {
+            Requirement::NetworkPolicy => "has a pod network that enforces no NetworkPolicy",
+            Requirement::MemoryLimits => "has no cgroup controllers to enforce limits",
+            Requirement::Registry => "reaches no registry",
+            Requirement::NodeCache => return None,
+        };
+        Some(format!("it requires {}, and the sandbox's node image {lack}; use Docker", variant_name(requirement)))
+    })
 }
 
 pub fn record(plan: &Plan, reason: String, store: &Store) -> Result<()> {
@@ -24,6 +26,7 @@ pub fn record(plan: &Plan, reason: String, store: &Store) -> Result<()> {
         variant: plan.variant.clone(),
         summary: plan.summary.clone(),
         link: plan.link.clone(),
+        topology: plan.dns.chosen.clone(),
         command: crate::host::invocation(),
         repeat: plan.repeat,
         ..About::default()

@@ -16,9 +16,11 @@ use crate::yaml::Problem;
 
 #[derive(Clone, Debug, Default)]
 pub struct Contents {
-    /// It came from the command line, and is not the one that the scenario was written for.
-    pub is_foreign: bool,
+    /// What the command line named, if it is not the one that the scenario was written for.
+    pub chosen: Option<String>,
     pub keeps_kubeadm: bool,
+    /// Known once it has been fitted to its cluster.
+    pub has_node_cache: bool,
     /// For kubeadm's Deployment.
     pub corefile: Option<String>,
     pub bundles: Vec<Bundle>,
@@ -131,13 +133,13 @@ pub(super) fn read(
     findings: &mut Findings<'_>,
 ) {
     let offered: Vec<_> = overrides.iter().filter(|(key, _)| !plan.params.contains_key(key)).cloned().collect();
-    plan.dns.is_foreign = !choice.topologies.is_empty();
+    plan.dns.chosen = (!choice.topologies.is_empty()).then(|| text::list(&choice.topologies, "and"));
     plan.images.extend(choice.images.iter().cloned());
     for (index, part) in plan.topology.0.iter_mut().enumerate() {
         let mut reader = Reader { contents: &mut plan.dns, source, choice, offered: &offered };
         match reader.read(part) {
             Ok(()) => plan.params.extend(offered.iter().filter(|(key, _)| part.set.contains_key(key)).cloned()),
-            Err(error) if plan.dns.is_foreign => findings.add_unplaced(error),
+            Err(error) if plan.dns.chosen.is_some() => findings.add_unplaced(error),
             Err(error) => findings.add(&format!("topology/{index}"), error),
         }
     }

@@ -136,4 +136,6 @@ pub enum Requirement {
     NetworkPolicy,
     MemoryLimits,
     Registry,
+    /// In the topology.
+    NodeCache,
 }

@@ -99,6 +99,8 @@ impl fmt::Display for Nodes {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Pods {
     Dns,
+    /// Those of [`ObjectRef::DnsCache`].
+    DnsCache,
     /// A label selector, in any namespace.
     Labelled(String),
 }
@@ -110,6 +112,7 @@ impl FromStr for Pods {
         let allowed = |character: char| character.is_ascii_alphanumeric() || "-_./=!,() ".contains(character);
         match text {
             "dns" => Ok(Pods::Dns),
+            "dns/cache" => Ok(Pods::DnsCache),
             _ if !text.trim().is_empty() && text.chars().all(allowed) => Ok(Pods::Labelled(text.to_owned())),
             _ => Err(format!(
                 "{text:?} does not select pods\nwrite `dns`, or a label selector such as k8s-app=kube-proxy"
@@ -122,24 +125,31 @@ impl fmt::Display for Pods {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Pods::Dns => "dns",
+            Pods::DnsCache => "dns/cache",
             Pods::Labelled(selector) => selector,
         })
     }
 }
 
-serde_as_text!(Pods, "examples": ["dns", "k8s-app=kube-proxy"]);
+serde_as_text!(Pods, "examples": ["dns", "dns/cache", "k8s-app=kube-proxy"]);
 
 /// `KIND/NAME`, or a DNS object by its role.
 #[derive(Clone, Debug, PartialEq)]
 pub enum ObjectRef {
-    Named { kind: String, name: String },
+    Named {
+        kind: String,
+        name: String,
+    },
     DnsWorkload,
     DnsConfig,
     DnsService,
+    /// The DaemonSet of the node-local cache.
+    DnsCache,
 }
 
 impl ObjectRef {
-    const ROLES: [ObjectRef; 3] = [ObjectRef::DnsWorkload, ObjectRef::DnsConfig, ObjectRef::DnsService];
+    const ROLES: [ObjectRef; 4] =
+        [ObjectRef::DnsWorkload, ObjectRef::DnsConfig, ObjectRef::DnsService, ObjectRef::DnsCache];
 }
 
 impl FromStr for ObjectRef {
@@ -168,11 +178,12 @@ impl fmt::Display for ObjectRef {
             ObjectRef::DnsWorkload => f.write_str("dns/workload"),
             ObjectRef::DnsConfig => f.write_str("dns/config"),
             ObjectRef::DnsService => f.write_str("dns/service"),
+            ObjectRef::DnsCache => f.write_str("dns/cache"),
         }
     }
 }
 
-serde_as_text!(ObjectRef, "pattern": "^[^/]+/[^/]+$", "examples": ["dns/workload", "dns/config", "dns/service"]);
+serde_as_text!(ObjectRef, "pattern": "^[^/]+/[^/]+$", "examples": ["dns/workload", "dns/config", "dns/service", "dns/cache"]);
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Namespace(Cow<'static, str>);

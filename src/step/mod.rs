@@ -2,6 +2,7 @@
 
 mod check;
 mod conformance;
+mod corefile;
 mod cut_apiserver;
 mod drain;
 mod drop_traffic;
@@ -24,7 +25,7 @@ pub use stage::Stage;
 
 use crate::history::{Effect, FaultRecord};
 use crate::model::{Micros, NodeName, Range, now};
-use crate::scenario::{Action, Step};
+use crate::scenario::{Action, Pods, Step};
 
 /// A fault that has been injected.
 #[async_trait(?Send)]
@@ -37,6 +38,11 @@ trait Fault {
 
     /// What a diagnosis must know of it, since the API does not show it.
     fn effect(&self) -> Option<Effect> {
+        None
+    }
+
+    /// These pods as they were before the fault, if it keeps the API from telling.
+    fn remembered(&self, _pods: &Pods) -> Option<&[serde_json::Value]> {
         None
     }
 
@@ -103,7 +109,7 @@ impl Stage<'_> {
             Action::Patch(args) => return objects::patch(self, args).await,
             Action::Scale(args) => return objects::scale(self, args).await,
             Action::RolloutRestart(args) => return objects::rollout_restart(self, args).await,
-            Action::Corefile(args) => return objects::edit_corefile(self, args).await,
+            Action::Corefile(args) => return corefile::edit(self, args).await,
             Action::UpgradeCoreDns(args) => return upgrade_coredns::upgrade(self, args).await,
             Action::Record(args) => return record::change(self, args).await,
             Action::RemoveNode(args) => return membership::remove(self, args).await,

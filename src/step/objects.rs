@@ -1,15 +1,20 @@
 //! Steps that change objects through the API.
 
+use std::time::Duration;
+
 use anyhow::{Result, ensure};
 use futures::future::try_join_all;
 use serde_json::json;
 
 use super::{Done, Stage};
 use crate::cluster::{ObjectId, Patch};
-use crate::manifest::text_at;
+use crate::host::{Poll, poll_until};
+use crate::manifest::{self, dns};
 use crate::model::text;
-use crate::scenario::step::{self, Apply, Corefile, CorefileEdit, Delete, DeleteTarget, OnObject, PatchBody, Scale};
-use crate::topology::{self, Dns};
+use crate::scenario::step::{self, Apply, Delete, DeleteTarget, OnObject, PatchBody, Scale};
+use crate::topology;
+
+const ROLLOUT: Duration = Duration::from_secs(600);
 
 pub async fn apply(stage: &Stage<'_>, args: &Apply) -> Result<Done> {
     let namespace = args.namespace.as_str();
@@ -37,8 +42,22 @@ pub async fn delete(stage: &Stage<'_>, args: &Delete) -> Result<Done> {
     Ok(Done::Noting(format!("deleted {}", text::list(try_join_all(ids.iter().map(delete)).await?, "and"))))
 }
 
-async fn send(stage: &Stage<'_>, id: ObjectId, patch: Patch) -> Result<Done> {
-    stage.cluster.api.patch(&id, patch).await.map(|_| Done::Silently)
+/// With `wait`, returns once the workload is rolled out and its old pods are gone: lameduck keeps those answering.
+async fn send(stage: &Stage<'_>, id: ObjectId, patch: Patch, wait: bool) -> Result<Done> {
+    let api = &stage.cluster.api;
+    let patched = api.patch(&id, patch).await?;
+    if wait {
+        ensure!(dns::is_workload(&patched), "{id} has no rollout to wait for");
+        poll_until(format!("{id} is rolled out"), ROLLOUT, async || {
+            if let pending @ Poll::Pending(_) = api.rollout(&id).await? {
+                return Ok(pending);
+            }
+            let pods = api.pods_of(&patched).await?;
+            Ok(Poll::when(!pods.iter().any(manifest::is_terminating), "old pods are still leaving"))
+        })
+        .await?;
+    }
+    Ok(Done::Silently)
 }
 
 pub async fn patch(stage: &Stage<'_>, args: &step::Patch) -> Result<Done> {
@@ -47,30 +66,21 @@ pub async fn patch(stage: &Stage<'_>, args: &step::Patch) -> Result<Done> {
         PatchBody::Strategic(body) => Patch::Strategic(body.clone()),
         PatchBody::Json(operations) => Patch::Json(operations),
     };
-    send(stage, stage.object(&args.object, &args.namespace).await?, patch).await
+    send(stage, stage.object(&args.object, &args.namespace).await?, patch, args.wait).await
 }
 
 pub async fn scale(stage: &Stage<'_>, args: &Scale) -> Result<Done> {
     let patch = json!({"spec": {"replicas": args.replicas}});
-    send(stage, stage.object(&args.object, &args.namespace).await?, Patch::Merge(patch)).await
+    send(stage, stage.object(&args.object, &args.namespace).await?, Patch::Merge(patch), args.wait).await
 }
 
 pub async fn rollout_restart(stage: &Stage<'_>, args: &OnObject) -> Result<Done> {
+    restart(stage, stage.object(&args.object, &args.namespace).await?, args.wait).await
+}
+
+pub async fn restart(stage: &Stage<'_>, workload: ObjectId, wait: bool) -> Result<Done> {
     let stamp = humantime::format_rfc3339_micros(std::time::SystemTime::now()).to_string();
     let patch =
         json!({"spec": {"template": {"metadata": {"annotations": {"kubectl.kubernetes.io/restartedAt": stamp}}}}});
-    send(stage, stage.object(&args.object, &args.namespace).await?, Patch::Merge(patch)).await
-}
-
-pub async fn edit_corefile(stage: &Stage<'_>, args: &Corefile) -> Result<Done> {
-    let (config, key) = Dns::find(&stage.cluster.api).await?.corefile().await?;
-    let current = text_at(&config["data"], &key);
-    let edited = match args.edit().map_err(anyhow::Error::msg)? {
-        CorefileEdit::Text(text) => text.to_owned(),
-        CorefileEdit::Replace { old, new } => {
-            ensure!(current.contains(old), "{old:?} does not occur in the Corefile:\n{current}");
-            current.replace(old, new)
-        }
-    };
-    send(stage, ObjectId::of(&config), Patch::Merge(json!({"data": {key: edited}}))).await
+    send(stage, workload, Patch::Merge(patch), wait).await
 }

@@ -95,12 +95,20 @@ impl<'a> Stage<'a> {
 
     /// Those that are not being deleted, by namespace and name.
     pub(super) async fn pods(&self, pods: &Pods) -> Result<Vec<Value>> {
-        match pods {
-            Pods::Dns => Dns::find(&self.cluster.api).await?.pods().await,
-            Pods::Labelled(selector) => {
-                let all = self.cluster.api.list("pods", None, selector).await?;
-                Ok(all.into_iter().filter(|pod| !manifest::is_terminating(pod)).collect())
-            }
+        let api = &self.cluster.api;
+        let all = match pods {
+            Pods::Dns => Dns::find(api).await?.pods().await?,
+            Pods::DnsCache => api.pods_of(&Dns::find(api).await?.cache().await?).await?,
+            Pods::Labelled(selector) => api.list("pods", None, selector).await?,
+        };
+        Ok(all.into_iter().filter(|pod| !manifest::is_terminating(pod)).collect())
+    }
+
+    /// The same for a step that reaches them on their nodes. While the API is stopped, no pod comes or goes.
+    pub(super) async fn pods_on_nodes(&self, pods: &Pods) -> Result<Vec<Value>> {
+        match self.held.iter().find_map(|held| held.fault.remembered(pods)) {
+            Some(known) => Ok(known.to_vec()),
+            None => self.pods(pods).await,
         }
     }
 
@@ -111,7 +119,7 @@ impl<'a> Stage<'a> {
         namespace: Option<&Namespace>,
         count: Option<NonZeroU16>,
     ) -> Result<Vec<Value>> {
-        let mut found = self.pods(pods).await?;
+        let mut found = self.pods_on_nodes(pods).await?;
         found.retain(|pod| namespace.is_none_or(|namespace| pod["metadata"]["namespace"] == namespace.as_str()));
         let wanted = count.map_or(found.len().max(1), |count| count.get().into());
         ensure!(found.len() >= wanted, "the step needs {wanted} of the {pods} pods, and there are {}", found.len());
@@ -126,6 +134,7 @@ impl<'a> Stage<'a> {
             ObjectRef::DnsWorkload => ObjectId::of(&dns().await?.workload().await?),
             ObjectRef::DnsConfig => ObjectId::of(&dns().await?.config().await?),
             ObjectRef::DnsService => ObjectId::of(dns().await?.service()?),
+            ObjectRef::DnsCache => ObjectId::of(&dns().await?.cache().await?),
         })
     }
 

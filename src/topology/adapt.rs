@@ -22,6 +22,7 @@ pub fn adapt(dns: &mut Contents, cluster: &mut ClusterSpec) -> Result<(), String
         dns.notes.extend(dump::tidy(&mut bundle.objects));
     }
     let survey = Survey::of(dns);
+    dns.has_node_cache = survey.has_cache;
     keep_what_is_lacking(dns, &survey)?;
     move_to_our_domain(dns)?;
     let address = place_service(dns, cluster)?;
@@ -101,7 +102,7 @@ fn keep_what_is_lacking(dns: &mut Contents, survey: &Survey) -> Result<(), Strin
         dns.notes
             .extend((!is_builtin).then(|| "The CoreDNS Deployment, its Service and its rights are kubeadm's.".into()));
     }
-    if dns.is_foreign && !dns.keeps_kubeadm {
+    if dns.chosen.is_some() && !dns.keeps_kubeadm {
         return Err(
             "the topology has neither a workload that serves DNS nor a Corefile\nname the files that have".to_owned()
         );
@@ -128,7 +129,7 @@ fn borrow(dns: &mut Contents, survey: &Survey) -> Result<(), String> {
         ];
         borrowed.extend(wants.into_iter().filter(|(_, wanted)| *wanted).map(|(kind, _)| kind));
     }
-    if dns.is_foreign && needs_service && !borrowed.contains("service") {
+    if dns.chosen.is_some() && needs_service && !borrowed.contains("service") {
         return Err(
             "the topology has no Service on UDP port 53, so pods cannot reach its server\nadd the Service".to_owned()
         );

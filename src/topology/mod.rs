@@ -60,7 +60,9 @@ pub async fn install(cluster: &Cluster, plan: &Plan, notes: &mut Vec<String>) ->
         remove_kubeadm_dns(cluster, &dns.borrowed).await?;
     }
     if dns.keeps_kubeadm && dns.corefile.is_none() || dns.borrowed.contains("configmap") {
-        fit_corefile(cluster, version).await?;
+        let original = fit_corefile(cluster, version).await?;
+        // A scenario that is written for kubeadm's DNS knows this. One's own verdict on it could mislead.
+        notes.extend(dns.chosen.as_ref().and_then(|_| coredns.fitting(&original, "kubeadm's Corefile")));
     }
     apply_bundles(cluster, &dns, &coredns).await?;
     if let Some(text) = &dns.corefile {
@@ -130,7 +132,8 @@ async fn restart_on(cluster: &Cluster, corefile: &str) -> Result<()> {
 }
 
 /// Today's Corefile does not start an old CoreDNS. The pods must stay where kubeadm put them, so they are not replaced.
-async fn fit_corefile(cluster: &Cluster, version: Version) -> Result<()> {
+/// Returns the Corefile as it was.
+async fn fit_corefile(cluster: &Cluster, version: Version) -> Result<String> {
     let id = ObjectId::new("configmap", SYSTEM_NAMESPACE, "coredns");
     let config = cluster.api.get(&id).await?;
     let fitted = corefile::fit(text_at(&config, "data/Corefile"), version)?;
@@ -144,7 +147,7 @@ async fn fit_corefile(cluster: &Cluster, version: Version) -> Result<()> {
             node.run(&["systemctl", "restart", "kubelet"]).await?;
         }
     }
-    Ok(())
+    Ok(text_at(&config, "data/Corefile").to_owned())
 }
 
 async fn remove_kubeadm_dns(cluster: &Cluster, spared: &BTreeSet<&str>) -> Result<()> {

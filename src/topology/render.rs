@@ -10,7 +10,7 @@ use crate::host::{Cache, Command, Progress};
 use crate::manifest::{File, text_at};
 use crate::model::text;
 use crate::sandbox::{Program, fetch};
-use crate::scenario::{Chart, Contents, Installer, Plan};
+use crate::scenario::{Chart, Contents, Installer, Plan, Requirement};
 
 /// The fault lies with the user's files, and nothing has been started.
 #[derive(Debug, thiserror::Error)]
@@ -51,6 +51,9 @@ pub async fn prepare(plans: &[Plan], progress: &Progress) -> Result<Prepared> {
             plan.dns.bundles.push(bundle);
         }
         adapt::adapt(&mut plan.dns, &mut plan.cluster).map_err(Unusable)?;
+        if plan.requires.contains(&Requirement::NodeCache) && !plan.dns.has_node_cache {
+            plan.skip = Some("the topology has no node-local cache".to_owned());
+        }
     }
     check_swaps(&plans).map_err(Unusable)?;
     Ok(Prepared { plans, _scratch: scratch })

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use crate::cluster::{Api, ObjectId, SYSTEM_NAMESPACE};
-use crate::manifest::dns::{self, KeyRef, Server};
+use crate::manifest::dns::{self, KeyRef, Program, Server};
 use crate::manifest::{self, text_at};
 
 /// The cluster's DNS as it is now: the Service on port 53, and what stands behind it.
@@ -74,6 +74,16 @@ impl<'a> Dns<'a> {
     /// The first, if there are several.
     pub async fn workload(&self) -> Result<Value> {
         self.workloads().await?.into_iter().next().context("no Deployment or DaemonSet runs the DNS pods")
+    }
+
+    /// The first DaemonSet that serves DNS on the nodes' own network, and is not behind the Service.
+    pub async fn cache(&self) -> Result<Value> {
+        let is_cache = |workload: &Value| {
+            let server = Server::of(workload);
+            let is_behind = self.service.as_ref().is_some_and(|service| dns::leads_to(service, workload));
+            server.program != Program::Other && server.pod()["hostNetwork"] == true && !is_behind
+        };
+        self.api.list("daemonsets", None, "").await?.into_iter().find(is_cache).context("there is no node-local cache")
     }
 
     /// The ConfigMap with the Corefile that the workload reads.

@@ -41,8 +41,7 @@ async fn lacks_image(cluster: &Cluster, id: &ObjectId) -> Result<bool> {
 }
 
 async fn unready_pod(cluster: &Cluster, id: &ObjectId) -> Result<Option<Value>> {
-    let selector = manifest::selector(&cluster.api.get(id).await?["spec"]["selector"]);
-    let pods = cluster.api.list("pods", Some(&id.namespace), &selector).await?;
+    let pods = cluster.api.pods_of(&cluster.api.get(id).await?).await?;
     Ok(pods.into_iter().find(|pod| !manifest::is_ready(pod) && !manifest::is_terminating(pod)))
 }
 

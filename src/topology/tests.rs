@@ -13,7 +13,7 @@ const OURS: &str = "registry.k8s.io/coredns/coredns:v1.8.4";
 
 fn contents(text: &str) -> Contents {
     let bundle = Bundle { installer: Installer::Files, objects: manifest::parse(text).unwrap() };
-    Contents { is_foreign: true, bundles: vec![bundle], ..Contents::default() }
+    Contents { chosen: Some("theirs".to_owned()), bundles: vec![bundle], ..Contents::default() }
 }
 
 fn adapted(text: &str, mut cluster: ClusterSpec) -> (Contents, ClusterSpec) {

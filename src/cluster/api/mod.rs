@@ -230,17 +230,24 @@ impl Api {
         }
     }
 
-    pub async fn evict(&self, pod: &ObjectId) -> Result<()> {
+    /// False if a disruption budget refuses.
+    pub async fn evict(&self, pod: &ObjectId) -> Result<bool> {
         match self.send(self.request(pod).await?.evict(&pod.name, &EvictParams::default())?).await {
+            Err(error) if status_code(&error) == Some(429) => Ok(false),
             Err(error) if status_code(&error) != Some(404) => Err(error).with_context(|| format!("cannot evict {pod}")),
-            _ => Ok(()),
+            _ => Ok(true),
         }
+    }
+
+    /// Those that are being deleted too.
+    pub async fn pods_of(&self, workload: &Value) -> Result<Vec<Value>> {
+        let selector = manifest::selector(&workload["spec"]["selector"]);
+        self.list("pods", Some(&ObjectId::of(workload).namespace), &selector).await
     }
 
     pub async fn rollout(&self, id: &ObjectId) -> Result<Poll<()>> {
         let workload = self.get(id).await?;
-        let mut pods =
-            self.list("pods", Some(&id.namespace), &manifest::selector(&workload["spec"]["selector"])).await?;
+        let mut pods = self.pods_of(&workload).await?;
         pods.retain(|pod| !manifest::is_terminating(pod));
         Ok(match pods.iter().find_map(manifest::trouble) {
             Some(trouble) => Poll::Pending(trouble),

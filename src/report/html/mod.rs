@@ -50,6 +50,7 @@ impl Report<'_> {
             "tone": if self.runs.iter().any(RunResult::command_failed) { Some(Tone::Surprise) } else { tone },
             "verdicts": Badge::tally(self.runs.iter().map(Badge::of_run)),
             "startedAt": self.runs.iter().filter_map(|run| run.started_at.as_ref()).min(),
+            "board": self.board(),
             "index": grid::index(self),
             "troubled": troubled.map(|group| story(group, &group.title)).collect::<Vec<_>>(),
             "baseline": self.baseline.as_ref().map(comparison),

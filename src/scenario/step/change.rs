@@ -25,6 +25,9 @@ pub struct OnObject {
     pub object: ObjectRef,
     #[serde(default)]
     pub namespace: Namespace,
+    /// Until the workload is rolled out, and its old pods are gone.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub wait: bool,
 }
 
 #[skip_serializing_none]
@@ -85,6 +88,9 @@ pub struct Patch {
     merge: Option<Json>,
     strategic: Option<Json>,
     json: Option<Json>,
+    /// Until the workload is rolled out, and its old pods are gone.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub wait: bool,
 }
 
 pub enum PatchBody<'a> {
@@ -116,32 +122,9 @@ pub struct Scale {
     #[serde(default)]
     pub namespace: Namespace,
     pub replicas: u16,
-}
-
-#[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Corefile {
-    text: Option<String>,
-    replace: Option<String>,
-    with: Option<String>,
-}
-
-pub enum CorefileEdit<'a> {
-    Text(&'a str),
-    Replace { old: &'a str, new: &'a str },
-}
-
-impl Corefile {
-    pub fn edit(&self) -> Result<CorefileEdit<'_>, String> {
-        match (&self.text, &self.replace, &self.with) {
-            (Some(text), None, None) => Ok(CorefileEdit::Text(text)),
-            (None, Some(old), Some(new)) if !old.is_empty() => Ok(CorefileEdit::Replace { old, new }),
-            _ => {
-                Err("this does not say how to edit the Corefile\nwrite {text}, or {replace: OLD, with: NEW}".to_owned())
-            }
-        }
-    }
+    /// Until the workload is rolled out, and its old pods are gone.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub wait: bool,
 }
 
 #[skip_serializing_none]

@@ -38,7 +38,7 @@ fn phrase(action: &Action) -> String {
             step.port.map(|port| format!(", port {port}")).unwrap_or_default(),
         ),
         Action::Signal(step) => format!("send {} to {}", variant_name(&step.signal), some(&step.pods, step.count)),
-        Action::Drain(step) => format!("drain {}", step.node),
+        Action::Drain(step) => step.targets().map_or(action.kind(), |nodes| format!("drain {nodes}")),
         Action::NodeFile(step) => format!("replace {} on {}", step.path, step.nodes),
         Action::Upstream(step) => match (step.mode, step.delay) {
             (_, Some(delay)) => format!("delay the upstream resolver by {delay}"),
@@ -60,6 +60,7 @@ fn phrase(action: &Action) -> String {
         Action::Patch(step) => format!("patch {}", step.object),
         Action::Scale(step) => format!("scale {} to {}", step.object, step.replicas),
         Action::RolloutRestart(step) => format!("restart the rollout of {}", step.object),
+        Action::Corefile(step) if step.restart => "edit the Corefile, and restart the rollout".to_owned(),
         Action::Corefile(_) => "edit the Corefile".to_owned(),
         Action::UpgradeCoreDns(step) => format!("upgrade CoreDNS to {}", step.to),
         Action::Record(Record::Create(name)) => format!("create the record {name}"),

@@ -101,12 +101,28 @@ impl Signal {
 
 #[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Drain {
-    pub node: NodeRef,
+    pub(super) node: Option<NodeRef>,
+    /// One after the other.
+    pub(super) nodes: Option<Nodes>,
+    /// For each node.
     pub timeout: Option<Span>,
+    /// After `timeout`, go on though a disruption budget still protects some pods.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub may_be_blocked: bool,
     #[serde(rename = "for")]
     pub hold: Option<Span>,
+}
+
+impl Drain {
+    pub fn targets(&self) -> Result<Nodes, String> {
+        match (&self.node, &self.nodes) {
+            (Some(node), None) => Ok(Nodes::These(vec![node.clone()])),
+            (None, Some(nodes)) => Ok(nodes.clone()),
+            _ => Err("this does not say what to drain\nwrite either `node` or `nodes`".to_owned()),
+        }
+    }
 }
 
 #[skip_serializing_none]

@@ -2,6 +2,7 @@
 
 mod change;
 mod check;
+mod corefile;
 mod describe;
 mod fault;
 
@@ -9,12 +10,13 @@ use std::fmt;
 
 pub use change::*;
 pub use check::*;
+pub use corefile::*;
 pub use fault::*;
 use schemars::JsonSchema;
 use serde::de::{self, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::NodeRef;
+use super::{NodeRef, Nodes, Pods};
 use crate::model::Span;
 use crate::model::shape::{variant_name, variant_named};
 
@@ -96,8 +98,10 @@ impl Action {
             | Action::Reboot(PowerOff { node, .. })
             | Action::PowerOn(OnNode { node })
             | Action::RemoveNode(OnNode { node })
-            | Action::JoinNode(OnNode { node })
-            | Action::Drain(Drain { node, .. }) => vec![("node", std::slice::from_ref(node))],
+            | Action::JoinNode(OnNode { node }) => vec![("node", std::slice::from_ref(node))],
+            Action::Drain(Drain { node, nodes, .. }) => {
+                vec![("node", node.as_slice()), ("nodes", nodes.as_ref().map_or(&[], Nodes::listed))]
+            }
             Action::Run(Run { node, .. })
             | Action::WaitFor(WaitFor { node, .. })
             | Action::Assert(Assert { node, .. }) => {
@@ -109,6 +113,17 @@ impl Action {
             Action::DropTraffic(drop) => vec![("from", drop.from.listed()), ("to", drop.to.listed())],
             _ => Vec::new(),
         }
+    }
+
+    /// The pods that the step reaches on their nodes, for which it needs the API only to find them.
+    pub fn pods_on_nodes(&self) -> Option<&Pods> {
+        let claim = match self {
+            Action::Signal(step) => return Some(&step.pods),
+            Action::WaitFor(step) => step.condition(),
+            Action::Assert(step) => step.claim(),
+            _ => return None,
+        };
+        if let Ok(Claim::Logged(_, pods)) = claim { Some(pods) } else { None }
     }
 
     /// Every file that the step needs.
@@ -125,6 +140,7 @@ impl Action {
         match self {
             Action::DropTraffic(step) => step.check(),
             Action::Signal(step) => step.check(),
+            Action::Drain(step) => step.targets().map(drop),
             Action::NodeFile(step) => step.check(),
             Action::Upstream(step) => step.check(),
             Action::Load(step) => step.check(),

@@ -1,0 +1,49 @@
+apiVersion: dnsdrill/v1
+kind: Scenario
+name: rollout-lameduck
+summary: CoreDNS is rolled out anew while a pod asks 200 times a second.
+link: https://github.com/coredns/deployment/issues/199
+advice: >-
+  Give the health plugin a lameduck of 35 s, and the pod a longer grace period: a leaving replica must outlast the 30 s
+  for which conntrack ties a source port to it.
+usualDuration: 1m30s
+
+# Nothing here is a stand-in.
+params: {workers: 0}
+cluster: {workers: $(workers)}
+
+probes:
+  - {name: uncached, ask: unique, interval: 5ms, nodes: [control-plane-1]}
+
+steps:
+  # Fills the conntrack table, as on a node that has long been busy.
+  - observe: 15s
+  - rolloutRestart: {object: dns/workload, wait: true}
+  - observe: 7s
+
+slo:
+  - {id: no-loss, maxFailures: 0}
+
+otherTopologies:
+  params: {workers: 2}
+
+variants:
+  no-lameduck:
+    summary: A replica exits as soon as it is told to, as in the report.
+    setup:
+      - corefile: {plugin: health, unset: lameduck, restart: true}
+    expect: &loses-queries {fail: [{slo: no-loss, outcome: [timeout, rejected]}]}
+
+  short-lameduck:
+    summary: It answers for 5 s more, as kubeadm has it.
+    expect: *loses-queries
+
+  long-lameduck:
+    summary: It answers for 35 s more.
+    default: true
+    usualDuration: 2m
+    setup:
+      - remedy: true
+        corefile: {plugin: health, set: lameduck 35s}
+      - remedy: true
+        patch: {object: dns/workload, merge: {spec: {template: {spec: {terminationGracePeriodSeconds: 45}}}}, wait: true}

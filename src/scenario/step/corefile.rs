@@ -1,0 +1,65 @@
+//! The arguments of `corefile`.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+use crate::model::schema::OneOrMany;
+use crate::model::shape::one_or_many;
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Corefile {
+    text: Option<String>,
+    replace: Option<String>,
+    with: Option<String>,
+    /// A line for the first server block.
+    add: Option<String>,
+    plugin: Option<String>,
+    /// Options of `plugin`, each with its arguments.
+    #[serde(default, deserialize_with = "one_or_many", skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "OneOrMany<String>")]
+    set: Vec<String>,
+    /// Names of options of `plugin`.
+    #[serde(default, deserialize_with = "one_or_many", skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "OneOrMany<String>")]
+    unset: Vec<String>,
+    /// Then restart the rollout, and wait until the old pods are gone.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub restart: bool,
+    /// An immutable ConfigMap is left as it is, and the run goes on.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub may_be_blocked: bool,
+}
+
+pub enum CorefileEdit<'a> {
+    Text(&'a str),
+    Replace { old: &'a str, new: &'a str },
+    Add(&'a str),
+    Options { plugin: &'a str, set: &'a [String], unset: &'a [String] },
+}
+
+impl Corefile {
+    pub fn edit(&self) -> Result<CorefileEdit<'_>, String> {
+        let (set, unset) = (&self.set, &self.unset);
+        if let Some(odd) = set.iter().chain(&self.add).find(|line| line.trim().lines().count() != 1) {
+            return Err(format!("{odd:?} is not one line\nwrite a list of lines, or use {{replace, with}}"));
+        }
+        if let Some(odd) = unset.iter().find(|name| name.is_empty() || name.contains(char::is_whitespace)) {
+            return Err(format!("{odd:?} is not the name of an option\nleave its arguments out"));
+        }
+        let has_options = !(set.is_empty() && unset.is_empty());
+        match (&self.text, &self.replace, &self.with, &self.add, &self.plugin, has_options) {
+            (Some(text), None, None, None, None, false) => Ok(CorefileEdit::Text(text)),
+            (None, Some(old), Some(new), None, None, false) if !old.is_empty() => {
+                Ok(CorefileEdit::Replace { old, new })
+            }
+            (None, None, None, Some(line), None, false) => Ok(CorefileEdit::Add(line)),
+            (None, None, None, None, Some(plugin), true) => Ok(CorefileEdit::Options { plugin, set, unset }),
+            _ => Err("this does not say how to edit the Corefile\n\
+                      write {text}, {replace: OLD, with: NEW}, {add: LINE}, or {plugin, set, unset}"
+                .to_owned()),
+        }
+    }
+}
