@@ -4,8 +4,8 @@ name: rollout-lameduck
 summary: CoreDNS is rolled out anew while a pod asks 200 times a second.
 link: https://github.com/coredns/deployment/issues/199
 advice: >-
-  Give the health plugin a lameduck of 35 s, and the pod a longer grace period: a leaving replica must outlast the 30 s
-  for which conntrack ties a source port to it.
+  Give the health plugin a lameduck of 35 s, and the pod a grace period that is longer still. With kubeadm's 5 s, a busy
+  client loses fewer queries than with none, but it loses some.
 usualDuration: 1m30s
 
 # Nothing here is a stand-in.
@@ -35,11 +35,11 @@ variants:
     expect: &loses-queries {fail: [{slo: no-loss, outcome: [timeout, rejected]}]}
 
   short-lameduck:
-    summary: It answers for 5 s more, as kubeadm has it.
+    summary: A leaving replica answers for 5 s more, as kubeadm has it.
     expect: *loses-queries
 
   long-lameduck:
-    summary: It answers for 35 s more.
+    summary: A leaving replica answers for 35 s more, which outlasts the 30 s for which conntrack ties a source port to it.
     default: true
     usualDuration: 2m
     setup:

@@ -32,16 +32,18 @@ pub struct Symptom<'a> {
 type Rule = fn(&Case<'_>) -> Option<Cause>;
 
 /// The first that matches wins, so a cause stands before the causes that it brings about.
-const RULES: [(&str, Rule); 14] = [
+const RULES: [(&str, Rule); 16] = [
     ("upstreamFailing", silence::upstream_failing),
     ("localServerDown", silence::local_server_down),
     ("serviceMissing", silence::service_missing),
+    ("endpointOutdated", silence::endpoint_outdated),
     ("nodeLost", silence::node_lost),
     ("replicaFrozen", silence::replica_frozen),
     ("noReadyEndpoint", silence::no_ready_endpoint),
     ("trafficDropped", silence::traffic_dropped),
     ("notSynced", answers::not_synced),
     ("replicaRestarted", silence::replica_restarted),
+    ("processKilled", silence::process_killed),
     ("apiUnreachable", answers::api_unreachable),
     ("configChanged", answers::config_changed),
     ("fileMissing", answers::file_missing),

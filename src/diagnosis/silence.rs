@@ -4,8 +4,8 @@ use super::case::{Case, Cause, Entry, SLACK, quote, title};
 use super::finding::{EvidenceKind, Hop};
 use super::timeline::said;
 use crate::agent::upstream;
-use crate::history::Effect;
-use crate::history::journal::{Said, State};
+use crate::history::journal::{Endpoint, Said, State};
+use crate::history::{Effect, PowerCut};
 use crate::model::{Client, Micros, Outcome, Range, SECOND, text};
 
 /// The longest that kubelet takes to report a container's restart.
@@ -62,6 +62,32 @@ pub fn service_missing(case: &Case<'_>) -> Option<Cause> {
         case.by_step(missing.start)
     );
     Some(Cause::at(Hop::Service, summary))
+}
+
+/// The pod's new address shows only once its node can report it.
+pub fn endpoint_outdated(case: &Case<'_>) -> Option<Cause> {
+    let service = case.service().filter(|_| case.went_unanswered())?;
+    case.faults().find_map(|(during, effect)| {
+        let Effect::ApiCut { nodes } = effect else { return None };
+        let booted = |cut: &&PowerCut| nodes.contains(&cut.node) && cut.on.is_some_and(|on| during.contains(on));
+        let cut = case.history.power_cuts.iter().find(booted)?;
+        case.is_covered_by(Range::new(cut.on?, during.end)).then_some(())?;
+        let before = case.journal.at(cut.off).ready_endpoints(service);
+        let (old, renewed) = before.into_iter().filter(|old| old.node == cut.node).find_map(|old| {
+            let is_new = |now: &&Endpoint| now.pod == old.pod && now.address != old.address;
+            let moved = case.journal.periods(|now| now.endpoints(service).iter().any(is_new));
+            Some((old, moved.first().filter(|moved| moved.start > cut.off)?.start))
+        })?;
+        let summary = format!(
+            "{} booted while it was cut off from the API{}. Pod {} got a new address, and its endpoint kept {} until {}.",
+            cut.node,
+            case.by_fault(during),
+            old.pod,
+            old.address.ip(),
+            case.time(renewed)
+        );
+        Some(Cause::at(Hop::Service, summary))
+    })
 }
 
 pub fn node_lost(case: &Case<'_>) -> Option<Cause> {
@@ -227,6 +253,29 @@ pub fn replica_restarted(case: &Case<'_>) -> Option<Cause> {
                 case.time(change.at)
             );
             Cause::at(Hop::Replica, summary)
+        })
+    })
+}
+
+/// For what the API does not show: it is away, or a second cache shares the node.
+pub fn process_killed(case: &Case<'_>) -> Option<Cause> {
+    let then = case.journal.at(case.during.start);
+    let is_on_the_way = |pod: &&String| {
+        let object = format!("pod/{pod}");
+        let is_cache =
+            case.entry == Entry::NodeCache && then.pods().any(|(name, pod)| name == object && case.is_local(pod));
+        is_cache || case.servers.iter().any(|server| server.object == object)
+    };
+    case.history.faults.iter().filter(|_| case.went_unanswered()).find_map(|fault| {
+        let Effect::Killed { pods } = &fault.effect else { return None };
+        let hit: Vec<&String> = pods.iter().filter(is_on_the_way).collect();
+        let began_then =
+            Range::new(fault.during.start - SLACK / 2, fault.during.end + SLACK).contains(case.during.start);
+        (!hit.is_empty() && began_then && case.during.end <= fault.during.end + REPORTED_WITHIN).then(|| {
+            let is_replica = case.servers.iter().any(|server| server.object == format!("pod/{}", hit[0]));
+            let summary =
+                format!("The process of {} was ended{}.", text::list(hit, "and"), case.by_fault(fault.during));
+            Cause::at(if is_replica { Hop::Replica } else { Hop::NodeCache }, summary)
         })
     })
 }

@@ -193,3 +193,28 @@ fn endpoints_that_could_not_be_watched_prove_nothing() {
     let ready: Vec<_> = ready_endpoints(&past.0).iter().map(|point| (point.at_ms, point.ready)).collect();
     assert_eq!(ready, [(0.0, Some(2)), (8000.0, Some(0)), (9000.0, None), (20_000.0, Some(1))]);
 }
+
+#[rstest]
+#[case::new_address(9, "endpointOutdated")]
+#[case::same_address(b'a', "notFound")]
+fn an_offline_boot_is_blamed_on_the_endpoint_only_if_the_address_changed(#[case] host: u8, #[case] cause: &str) {
+    let address = ([10, 244, 0, host], 53).into();
+    let endpoints = vec![Endpoint { pod: "a".to_owned(), address, node: node_of("a"), ready: true }];
+    let mut past = (Past::new().fault(seconds(5, 60), Effect::ApiCut { nodes: vec![node_of("a")] })).change(
+        62,
+        "endpointslice/names",
+        Some(State::Slice { service: "service/names".to_owned(), endpoints }),
+    );
+    past.0.power_cuts.push(PowerCut { node: node_of("a"), off: 10 * SECOND, on: Some(12 * SECOND) });
+    assert_eq!(past.explain(SERVICE_NAME, Outcome::Timeout, seconds(20, 63)).cause, cause);
+}
+
+#[rstest]
+#[case::brief("a", seconds(10, 12), "processKilled")]
+#[case::another_pod("kube-proxy", seconds(10, 12), "notFound")]
+#[case::too_long("a", seconds(10, 60), "notFound")]
+#[case::later("a", seconds(20, 22), "notFound")]
+fn a_kill_explains_only_a_brief_loss_at_that_moment(#[case] pod: &str, #[case] during: Range, #[case] cause: &str) {
+    let past = Past::new().fault(seconds(10, 11), Effect::Killed { pods: vec![pod.to_owned()] });
+    assert_eq!(past.explain(SERVICE_NAME, Outcome::Timeout, during).cause, cause);
+}

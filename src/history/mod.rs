@@ -130,6 +130,10 @@ pub enum Effect {
         pods: Vec<String>,
     },
     Upstream,
+    /// Over at once.
+    Killed {
+        pods: Vec<String>,
+    },
 }
 
 /// The samples of one probe, node, server and name.

@@ -8,11 +8,11 @@ use futures::future::try_join_all;
 
 use super::{Done, Fault, Stage};
 use crate::cluster::Node;
-use crate::history::Effect;
+use crate::history::{Effect, FaultRecord};
 use crate::host::{Poll, poll_until};
 use crate::manifest::{self, text_at};
 use crate::model::shape::variant_name;
-use crate::model::text;
+use crate::model::{Range, now, text};
 use crate::scenario::step::Signal;
 
 const DEADLINE: Duration = Duration::from_secs(60);
@@ -73,14 +73,20 @@ async fn send(stage: &Stage<'_>, args: &Signal) -> Result<Vec<Process>> {
     Ok(processes)
 }
 
+fn names(processes: &[Process]) -> Vec<String> {
+    processes.iter().map(|process| process.pod.clone()).collect()
+}
+
 fn pods(processes: &[Process]) -> String {
-    text::list(processes.iter().map(|process| &process.pod), "and")
+    text::list(names(processes), "and")
 }
 
 /// KILL or TERM.
-pub async fn end(stage: &Stage<'_>, args: &Signal) -> Result<Done> {
+pub async fn end(stage: &mut Stage<'_>, args: &Signal) -> Result<Done> {
     let processes = send(stage, args).await?;
     try_join_all(processes.iter().map(|process| process.becomes("has ended", |state| state == State::Gone))).await?;
+    let effect = Effect::Killed { pods: names(&processes) };
+    stage.history.faults.push(FaultRecord { during: Range::new(stage.last_change, now()), effect });
     Ok(Done::Noting(format!("the process ended in {}", pods(&processes))))
 }
 
@@ -98,7 +104,7 @@ pub async fn freeze(stage: &Stage<'_>, args: &Signal) -> Result<Frozen> {
 #[async_trait(?Send)]
 impl Fault for Frozen {
     fn effect(&self) -> Option<Effect> {
-        Some(Effect::Frozen { pods: self.0.iter().map(|process| process.pod.clone()).collect() })
+        Some(Effect::Frozen { pods: names(&self.0) })
     }
 
     async fn prove(&self, _: &Stage<'_>) -> Result<String> {

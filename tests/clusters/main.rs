@@ -5,6 +5,7 @@
 mod common;
 mod conformance;
 mod edge_reboot;
+mod field;
 mod interruption;
 mod own_cluster;
 mod steps;

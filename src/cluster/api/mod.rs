@@ -232,11 +232,16 @@ impl Api {
 
     /// False if a disruption budget refuses.
     pub async fn evict(&self, pod: &ObjectId) -> Result<bool> {
-        match self.send(self.request(pod).await?.evict(&pod.name, &EvictParams::default())?).await {
-            Err(error) if status_code(&error) == Some(429) => Ok(false),
-            Err(error) if status_code(&error) != Some(404) => Err(error).with_context(|| format!("cannot evict {pod}")),
-            _ => Ok(true),
-        }
+        let request = self.request(pod).await?.evict(&pod.name, &EvictParams::default())?;
+        let evict = async || match self.client.request::<Value>(request.clone()).await {
+            // It has the status of an overloaded server, which is asked again.
+            Err(kube::Error::Api(status)) if status.message.contains("disruption budget") && status.code == 429 => {
+                Ok(false)
+            }
+            Err(kube::Error::Api(status)) if status.code == 404 => Ok(true),
+            answer => answer.map(|_| true),
+        };
+        self.insist(evict).await.with_context(|| format!("cannot evict {pod}"))
     }
 
     /// Those that are being deleted too.
