@@ -12,8 +12,7 @@ otherTopologies:
 
 setup:
   # From no replica to two, as in a new cluster.
-  - scale: {object: dns/workload, replicas: 0}
-  - waitFor: {rollout: dns/workload}
+  - scale: {object: dns/workload, replicas: 0, wait: true}
   - patch:
       object: dns/workload
       merge:
@@ -25,8 +24,6 @@ setup:
                 podAntiAffinity:
                   requiredDuringSchedulingIgnoredDuringExecution:
                     - {topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {k8s-app: kube-dns}}}
-  # The old replicas answer for 5 s more, and must not pass for the new one.
-  - observe: 6s
 
 steps:
   - observe: 5s

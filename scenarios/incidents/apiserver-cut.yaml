@@ -20,8 +20,10 @@ cluster: {controlPlanes: 1, workers: 1}
 setup:
   # CoreDNS's own default, where kubeadm sets 30 s. A record cannot be stale before its TTL is over.
   - corefile: {replace: ttl 30, with: ttl 5}
-  - patch: {object: dns/workload, merge: {spec: {template: {spec: {nodeSelector: {dnsdrill.io/node: worker-1}}}}}}
-  - waitFor: {rollout: dns/workload}
+  - patch:
+      object: dns/workload
+      merge: {spec: {template: {spec: {nodeSelector: {dnsdrill.io/node: worker-1}}}}}
+      wait: true
   - record: {create: moved}
 
 probes:

@@ -56,6 +56,8 @@ otherTopologies:
       # That node may run a probe, whose stream must have samples in the window before it ends.
       - observe: 2s
       - {id: power-off, powerOff: {node: {hosting: dns}}}
+      # A cache that holds connections to the live replica can look healthy long before this.
+      - waitFor: {node: {hosting: dns}, ready: false, timeout: 4m}
   setup:
     - run: {node: control-plane-1, command: [kubectl, cordon, --selector, dnsdrill.io/node!=control-plane-1]}
     - delete: {pods: dns}

@@ -94,7 +94,11 @@ pub fn node_lost(case: &Case<'_>) -> Option<Cause> {
     let start = case.during.start;
     let hosts = |node: &str| case.servers.iter().filter(|server| server.node == node).count();
     let cut = (case.history.power_cuts.iter())
-        .find(|cut| hosts(&cut.node) > 0 && Range::new(cut.off - SLACK, cut.off + 2 * SLACK).contains(start))
+        .find(|cut| {
+            // Behind a cache that keeps its connections, the loss comes in bursts for as long as the node is off.
+            let until = cut.on.unwrap_or(Micros::MAX).max(cut.off + 2 * SLACK);
+            hosts(&cut.node) > 0 && Range::new(cut.off - SLACK, until).contains(start)
+        })
         .map(|cut| {
             let step = case.history.steps.iter().rposition(|step| step.start <= cut.off);
             let fate =

@@ -150,6 +150,12 @@ fn a_dead_node_is_told_with_its_share_of_the_replicas() {
 }
 
 #[test]
+fn a_late_burst_is_put_down_to_a_dead_node_only_while_its_replica_is_an_endpoint() {
+    let cause = |during| power_cut("worker-1").ready(60, &["b"]).explain(SERVICE_NAME, Outcome::Timeout, during).cause;
+    assert_eq!([cause(seconds(30, 32)), cause(seconds(70, 72))], ["nodeLost", "notFound"]);
+}
+
+#[test]
 fn a_lost_zone_comes_with_the_diff_however_long_the_reload_took() {
     let past = Past::new().change(5, "configmap/resolver", config(".:53 {\n    cache 30\n}\n"));
     let found = past.explain("db.corp.test", Outcome::NxDomain, seconds(95, 110));

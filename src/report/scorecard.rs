@@ -65,7 +65,7 @@ fn finding(run: &RunResult) -> String {
     match (run.verdict, longest_disruption(run)) {
         (Verdict::Pass, None) => "no query failed".to_owned(),
         (Verdict::Pass, Some(worst)) => format!("{} lost for {}", words::loss(worst), words::length(&worst.extent)),
-        _ => run.reasons.first().cloned().unwrap_or_default(),
+        _ => run.reasons.first().map_or("", |reason| reason.trim_start_matches("skipped: ")).to_owned(),
     }
 }
 

@@ -6,7 +6,8 @@ use super::{as_expected, causes, find, run_aloud, scenario, verdicts};
 #[ignore = "makes real clusters"]
 fn outages_from_the_field_fail_for_their_reason_and_their_remedies_hold() {
     let expected = ["behind-dns-cache fail", "budget pass", "pod-network fail", "surge fail", "no-lameduck fail"];
-    let variants: String = expected.iter().map(|run| format!(" --variant {}", run.split(' ').next().unwrap())).collect();
+    let variants: String =
+        expected.iter().map(|run| format!(" --variant {}", run.split(' ').next().unwrap())).collect();
     let result = as_expected(run_aloud(&mut scenario("field", &format!("--all --jobs 2{variants}"))));
     assert_eq!(verdicts(&result), expected);
 
