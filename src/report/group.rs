@@ -92,8 +92,15 @@ fn groups<'a>(runs: &[&'a RunResult], on: &str) -> Vec<Group<'a>> {
         let alike: Vec<&RunResult> = runs.iter().copied().filter(|run| setting(run) == wanted).collect();
         let (about, name) = (&alike[0].about, label(alike[0], runs));
         let mut names = [name.clone()].into_iter().chain((2..).map(|number| format!("{name} ({number})")));
-        let label = names.find(|name| groups.iter().all(|group| group.label != *name)).unwrap_or_default();
-        let title = format!("{}/{label}{on}", about.scenario);
+        let title = |name: &str| format!("{}/{name}{on}", about.scenario);
+        let label = names.find(|name| groups.iter().all(|group| group.title != title(name))).unwrap_or_default();
+        let title = title(&label);
+        // The variant is named after a remedy that another topology does not get.
+        let label = match (&about.topology, label.strip_prefix(&about.variant)) {
+            (Some(_), Some(rest)) if rest.starts_with(" on ") => rest.trim_start().to_owned(),
+            (Some(topology), Some(rest)) => format!("on {topology}{rest}"),
+            _ => label,
+        };
         groups.push(Group { label, title, kubernetes: kubernetes(alike[0]), runs: alike });
     }
     groups

@@ -64,7 +64,11 @@ impl<'a> Score<'a> {
 fn finding(run: &RunResult) -> String {
     match (run.verdict, longest_disruption(run)) {
         (Verdict::Pass, None) => "no query failed".to_owned(),
-        (Verdict::Pass, Some(worst)) => format!("{} lost for {}", words::loss(worst), words::length(&worst.extent)),
+        (Verdict::Pass, Some(worst)) => {
+            let most = run.streams.iter().map(|stream| stream.disruptions.len()).max().filter(|most| *most > 1);
+            let among = most.map(|most| format!(", the longest of {most} disruptions")).unwrap_or_default();
+            format!("{} lost for {}{among}", words::loss(worst), words::length(&worst.extent))
+        }
         _ => run.reasons.first().map_or("", |reason| reason.trim_start_matches("skipped: ")).to_owned(),
     }
 }
@@ -103,6 +107,15 @@ impl Report<'_> {
         distinct(keys.iter().map(|(topology, _)| *topology)).into_iter().filter(|_| keys.len() > 1).map(card).collect()
     }
 
+    /// Those that all runs on a topology share, and which are so the topology's.
+    fn stand_ins(&self, topology: &str) -> Vec<(String, String)> {
+        let ran = self.runs.iter().filter(|run| run.about.topology.as_deref() == Some(topology));
+        let ran: Vec<&RunResult> = ran.filter(|run| matches!(run.verdict, Verdict::Pass | Verdict::Fail)).collect();
+        let first = ran.first().into_iter().flat_map(|run| &run.about.stand_ins);
+        let shared = first.filter(|note| ran.iter().all(|run| run.about.stand_ins.contains(note)));
+        shared.map(|note| (topology.to_owned(), note.clone())).collect()
+    }
+
     pub(super) fn board(&self) -> Option<Board> {
         let cards = self.scorecards();
         let scores = || cards.iter().flat_map(|card| card.scenarios.iter().map(|score| (card.topology, score)));
@@ -132,6 +145,7 @@ impl Report<'_> {
             ("What to change", list(&|score| score.change.map(str::to_owned).or_else(|| why(Verdict::Fail)(score)))),
             ("Inconclusive", list(&why(Verdict::Inconclusive))),
             ("Skipped", list(&why(Verdict::Skipped))),
+            ("Stand-ins", cards.iter().flat_map(|card| self.stand_ins(card.topology)).collect()),
         ];
         lists.retain(|(_, entries)| !entries.is_empty());
         (!cards.is_empty()).then(|| Board { headlines: cards.iter().map(Scorecard::headline).collect(), grid, lists })

@@ -225,7 +225,8 @@ fn a_summary_stays_within_what_github_takes() {
 }
 
 fn on(topology: &str, scenario: &str, gap: i64, mut patch: Value) -> RunResult {
-    patch["about"] = json!({"scenario": scenario, "topology": topology, "advice": format!("Mend {scenario}.")});
+    patch["about"] = json!({"scenario": scenario, "topology": topology, "advice": format!("Mend {scenario}."),
+        "standIns": ["An older CoreDNS ran.", format!("Only in {scenario}.")]});
     run(gap, patch)
 }
 
@@ -245,6 +246,8 @@ fn a_scorecard_advises_only_where_an_slo_failed_and_counts_no_doubt_as_survival(
     assert_eq!(said("change"), json!([null, "Mend outage.", null, null, null]));
     assert_eq!(scores[1]["finding"], "short 4 s");
     assert!(report.text().ends_with("mine survives 1 and fails 2; 1 inconclusive; 1 skipped\n"));
+    assert!(report.text().contains("Stand-ins:\n  mine: An older CoreDNS ran.\nmine survives"));
+    assert!(report.markdown().contains("- **on mine** (") && !report.markdown().contains("**one**"));
     for output in [report.text(), report.markdown(), report.html().unwrap()] {
         let changes = output.split_once("What to change").unwrap().1;
         assert!(["Mend outage.", "the engine died", "it needs a hub"].iter().all(|words| changes.contains(words)));
