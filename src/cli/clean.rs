@@ -1,4 +1,4 @@
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::exit::Exit;
@@ -31,10 +31,8 @@ pub async fn run(args: Args, format: Format) -> Result<Exit> {
     if cleaned.alive > 0 {
         text += &format!("still running, and left alone: {}\n", cleaned.alive);
     }
-    let entries = cache.entries_dir();
-    if args.cache && entries.exists() {
-        ensure!(cleaned.alive == 0, "another dnsdrill is using the cache\n  help: try again when it has ended");
-        std::fs::remove_dir_all(&entries).with_context(|| format!("cannot remove {}", entries.display()))?;
+    ensure!(!args.cache || cleaned.alive == 0, Cache::BUSY);
+    if args.cache && cache.empty()? {
         text += &format!("emptied {}\n", cache.dir().display());
     }
     print_either(format, &text, json!({"removed": cleaned.removed, "running": cleaned.alive}))

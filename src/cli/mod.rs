@@ -125,6 +125,7 @@ pub fn main() -> ExitCode {
         Command::Agent(agent) => agent.run().map(|()| Exit::AsExpected),
         Command::Keeper(options) => crate::sandbox::keeper::run(&options).map(|()| Exit::AsExpected),
     };
+    crate::host::dismiss_warden();
     ended.unwrap_or_else(|error| complain(&error)).into()
 }
 

@@ -1,7 +1,7 @@
 //! The folder of a command's results, and the reports in it.
 
-use std::fs;
-use std::io::Write;
+use std::fs::{self, TryLockError};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -9,28 +9,42 @@ use anyhow::{Context, Result};
 
 use super::exit::{Exit, bad_input};
 use super::{Format, complain, print, tell};
+use crate::history::Store;
 use crate::report::Report;
 
 /// Creates the folder for the results. One that holds anything is never used.
 pub fn claim_folder(chosen: Option<&Path>) -> Result<PathBuf> {
-    let cannot = |dir: &Path, error| {
+    let cannot = |dir: &Path, error: io::Error| {
         bad_input(format!("cannot use {}: {error}\n  help: name another folder with --out", dir.display()))
     };
     if let Some(dir) = chosen {
-        return match fs::create_dir_all(dir).and_then(|()| fs::read_dir(dir)).map(Iterator::count) {
-            Ok(0) => Ok(dir.to_owned()),
-            Ok(_) => Err(cannot(dir, "it is not empty".to_owned())),
-            Err(error) => Err(cannot(dir, error.to_string())),
-        };
+        return fs::create_dir_all(dir)
+            .and_then(|()| occupy(dir))
+            .map(|()| dir.to_owned())
+            .map_err(|error| cannot(dir, error));
     }
     let runs = Path::new("reports/runs");
-    fs::create_dir_all(runs).map_err(|error| cannot(runs, error.to_string()))?;
+    fs::create_dir_all(runs).map_err(|error| cannot(runs, error))?;
     let time = humantime::format_rfc3339_seconds(SystemTime::now()).to_string().replace(':', "");
     let names = [time.clone()].into_iter().chain((2..100).map(|number| format!("{time}-{number}")));
     names
         .map(|name| runs.join(name))
-        .find(|dir| fs::create_dir(dir).is_ok())
-        .ok_or_else(|| cannot(runs, "no folder can be made in it".to_owned()))
+        .find(|dir| fs::create_dir(dir).and_then(|()| occupy(dir)).is_ok())
+        .ok_or_else(|| cannot(runs, io::Error::other("no folder can be made in it")))
+}
+
+/// Locks an empty folder until this process ends, since another command may find it empty too.
+fn occupy(dir: &Path) -> io::Result<()> {
+    let lock = fs::File::open(dir)?;
+    // Some network file systems lock no folders.
+    if matches!(lock.try_lock(), Err(TryLockError::WouldBlock)) {
+        return Err(io::Error::other("another dnsdrill is writing there"));
+    }
+    if fs::read_dir(dir)?.next().is_some() {
+        return Err(io::Error::other("it is not empty"));
+    }
+    std::mem::forget(lock);
+    Ok(())
 }
 
 /// Gives up the folder of a command that has no result. One that the user named, or that holds anything, stays.
@@ -45,9 +59,7 @@ pub fn release_folder(chosen: Option<&Path>, out: &Path) {
 /// One output that fails keeps none of the others back, and a surprise wins over any such trouble.
 pub fn publish(report: &Report<'_>, out: &Path, format: Format, outcome: Result<()>) -> Exit {
     let (json, summary) = (report.json(), report.markdown());
-    let write = |name: &str, content: &str| {
-        fs::write(out.join(name), content).with_context(|| format!("cannot write {name} in {}", out.display()))
-    };
+    let write = |name: &str, content: &str| Store::at(out.to_owned()).write(name, content.as_bytes());
     let outcomes = [
         write("result.json", &json),
         report.junit().and_then(|junit| write("junit.xml", &junit)),

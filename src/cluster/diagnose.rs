@@ -1,11 +1,10 @@
 //! What a machine needs for clusters, found out without starting or fetching anything.
 
 use anyhow::Result;
-use nix::sys::statvfs::statvfs;
 use nix::unistd::{AccessFlags, access};
 
 use super::{Engine, EngineChoice, network};
-use crate::host::Cache;
+use crate::host::{Cache, machine};
 use crate::sandbox::prerequisites::{self, Prerequisite, kernel_setting};
 
 /// The engine that would be used, and all that it needs.
@@ -42,7 +41,7 @@ fn for_docker(answers: bool) -> Vec<Prerequisite> {
 
 fn for_either(cache: &Cache) -> Vec<Prerequisite> {
     let nearest = cache.dir().ancestors().find(|dir| dir.exists()).unwrap_or(cache.dir());
-    let free = statvfs(nearest).map_or(0, |disk| disk.blocks_available() * disk.fragment_size());
+    let free = machine::free_space(nearest).unwrap_or(0);
     let at_least = |setting, least| kernel_setting(setting).is_some_and(|value| value >= least);
     vec![
         Prerequisite::new(

@@ -1,15 +1,22 @@
+use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use tokio_util::task::TaskTracker;
 
-use crate::host::Command;
+use crate::host::{Command, Workspace};
 
 /// Marks all that dnsdrill creates. Its value is the folder of the workspace that owns it.
 pub const OWNER_LABEL: &str = "dnsdrill.io/workspace";
+
+const ANSWER_DEADLINE: Duration = Duration::from_secs(15);
+/// In a workspace: how to reach the engine that holds its clusters, if that is the user's.
+const ADDRESS_FILE: &str = "engine.json";
+const ADDRESS: [&str; 6] =
+    ["DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_CONFIG", "DOCKER_TLS", "DOCKER_TLS_VERIFY", "DOCKER_CERT_PATH"];
 
 /// A way to run `docker` and `kind`.
 #[derive(Clone)]
@@ -24,6 +31,8 @@ pub(super) struct Settings {
     /// `None` removes a variable.
     pub env: Vec<(OsString, Option<OsString>)>,
     pub owner: String,
+    /// Why the engine has been given up.
+    pub lost: OnceLock<String>,
 }
 
 impl Engine {
@@ -35,9 +44,50 @@ impl Engine {
     pub async fn detect() -> Result<Self> {
         which::which("docker").ok().context("there is no docker on PATH")?;
         let engine = Self::new(Settings::default());
-        let output = engine.version().deadline(Duration::from_secs(20)).output().await?;
-        ensure!(output.status.success(), "no Docker engine answers{}", output.tail());
+        engine.answers().await.context("no Docker engine answers")?;
         Ok(engine)
+    }
+
+    pub(super) async fn answers(&self) -> Result<()> {
+        let output = self.version().deadline(ANSWER_DEADLINE).output().await?;
+        ensure!(output.status.success(), "docker says:{}", output.tail());
+        Ok(())
+    }
+
+    /// An engine that fails twice to answer is given up, for every run of this command.
+    pub(super) async fn check(&self) -> Result<()> {
+        let lost = &self.settings.lost;
+        if lost.get().is_none()
+            && self.answers().await.is_err()
+            && let Err(error) = self.answers().await
+        {
+            lost.get_or_init(|| format!("{error:#}"));
+        }
+        match lost.get() {
+            Some(why) => bail!("the Docker engine has died or hangs: {why}"),
+            None => Ok(()),
+        }
+    }
+
+    /// Writes down where the user's Docker is. Whoever cleans up after a kill may be pointed at another, or at none.
+    pub(super) async fn leave_address(&self, workspace: &Workspace) -> Result<()> {
+        let mut address: BTreeMap<&str, String> =
+            ADDRESS.into_iter().filter_map(|name| Some((name, std::env::var(name).ok()?))).collect();
+        if !address.contains_key("DOCKER_HOST") {
+            let context = self.docker().args(["context", "show"]).deadline(ANSWER_DEADLINE).run().await;
+            address.extend(context.ok().map(|context| ("DOCKER_CONTEXT", context)));
+        }
+        let file = workspace.dir().join(ADDRESS_FILE);
+        std::fs::write(&file, serde_json::to_vec(&address)?).with_context(|| format!("cannot write {}", file.display()))
+    }
+
+    /// The engine that may still hold something of a workspace. An address that was cut short was never used.
+    pub(super) fn used_by(workspace: &Workspace) -> Option<Self> {
+        let address: BTreeMap<String, String> =
+            serde_json::from_slice(&std::fs::read(workspace.dir().join(ADDRESS_FILE)).ok()?).ok()?;
+        let env = ADDRESS.into_iter().map(|name| (name.into(), address.get(name).map(Into::into))).collect();
+        let is_gone = address.get("DOCKER_HOST").is_some_and(|host| crate::sandbox::has_ended(host));
+        (!is_gone).then(|| Self::new(Settings { env, ..Settings::default() }))
     }
 
     /// The same engine, with a count of unfinished commands of its own.

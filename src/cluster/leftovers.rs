@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
 use super::Engine;
 use super::engine::OWNER_LABEL;
@@ -48,7 +48,7 @@ pub(super) async fn remove_cluster(engine: &Engine, name: &str) -> Result<()> {
 }
 
 /// Removes the clusters, containers and images of one workspace.
-pub(super) async fn remove_owned(engine: &Engine, workspace: &Path) -> Result<()> {
+async fn remove_owned(engine: &Engine, workspace: &Path) -> Result<()> {
     let label = format!("{OWNER_LABEL}={}", workspace.display());
     poll_until("Docker has finished", DEADLINE, async || {
         Ok(Poll::when(engine.is_idle(), "a command is still running"))
@@ -64,20 +64,31 @@ pub(super) async fn remove_owned(engine: &Engine, workspace: &Path) -> Result<()
         .map(drop)
 }
 
-async fn remove_workspace(workspace: &Workspace, docker: Option<&Engine>) -> Result<()> {
+/// Removes all that a workspace stands for, and only then the workspace: until that moment it is the record of what to undo.
+pub(super) async fn remove_workspace(workspace: &Workspace, docker: Option<&Engine>) -> Result<()> {
     if let Some(docker) = docker {
+        docker.answers().await.map_err(|error| {
+            anyhow!(
+                "cannot remove the clusters of {}, since their Docker does not answer: {error:#}\n  \
+                 help: start it, and run `dnsdrill clean`; if it is gone for good, delete {}",
+                workspace.name(),
+                workspace.dir().display()
+            )
+        })?;
         remove_owned(docker, workspace.dir()).await?;
     }
     sandbox::remove(workspace).await?;
     workspace.remove()
 }
 
-/// Removes what commands that were killed have left.
-pub(super) async fn remove_dead(cache: &Cache, docker: Option<&Engine>, progress: &Progress) -> Result<()> {
+/// Removes what commands that were killed have left. What cannot be removed is told of, and stays for `clean`.
+pub(super) async fn remove_dead(cache: &Cache, progress: &Progress) -> Result<()> {
     for owner in Workspace::survey(cache)? {
         if let Owner::Dead(workspace) = owner {
             progress.note(format!("removing what {} left when it was killed", workspace.name()));
-            remove_workspace(&workspace, docker).await?;
+            if let Err(error) = remove_workspace(&workspace, Engine::used_by(&workspace).as_ref()).await {
+                progress.note(format!("{error:#}"));
+            }
         }
     }
     Ok(())
@@ -88,14 +99,14 @@ pub struct Cleaned {
     pub alive: usize,
 }
 
-/// Removes all that no running command owns, kept clusters included.
+/// Removes all that no running command owns, kept clusters included. `docker` is searched for what has lost its workspace.
 pub async fn remove_all(cache: &Cache, docker: Option<&Engine>) -> Result<Cleaned> {
-    let mut cleaned = Cleaned { removed: 0, alive: 0 };
+    let (mut cleaned, mut outcome) = (Cleaned { removed: 0, alive: 0 }, Ok(()));
     for owner in Workspace::survey(cache)? {
         match owner {
             Owner::Alive => cleaned.alive += 1,
             Owner::Kept(workspace) | Owner::Dead(workspace) => {
-                remove_workspace(&workspace, docker).await?;
+                outcome = outcome.and(remove_workspace(&workspace, Engine::used_by(&workspace).as_ref()).await);
                 cleaned.removed += 1;
             }
         }
@@ -108,8 +119,7 @@ pub async fn remove_all(cache: &Cache, docker: Option<&Engine>) -> Result<Cleane
             cleaned.removed += 1;
         }
     }
-    cache.remove_partial_entries()?;
-    Ok(cleaned)
+    outcome.and(cache.remove_partial_entries()).map(|()| cleaned)
 }
 
 /// The workspaces that anything in an engine belongs to. A cluster's containers keep their image in use.

@@ -18,7 +18,7 @@ mod session;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub use agent_image::AgentImage;
@@ -31,7 +31,7 @@ pub use node::Node;
 pub use payload::{AGENT_ON_NODE, Payload, agent_command};
 pub use session::{EngineChoice, Session};
 
-use crate::host::{Progress, archive};
+use crate::host::{Progress, archive, machine};
 use crate::model::{NodeName, Role};
 use crate::scenario::ClusterSpec;
 
@@ -40,12 +40,17 @@ pub const ROLE_LABEL: &str = "dnsdrill.io/role";
 pub const API_PORT: u16 = 6443;
 pub const DOMAIN: &str = "cluster.local";
 pub const SYSTEM_NAMESPACE: &str = "kube-system";
+const CHECK_EVERY: Duration = Duration::from_secs(10);
+/// With less than this, etcd and containerd begin to fail.
+const LEAST_ROOM: u64 = 64 << 20;
 
 /// The name and the place of a cluster. It exists before the cluster does, so that a half-made one can be removed.
 pub struct Site {
     pub name: String,
     pub kubeconfig: PathBuf,
     engine: Engine,
+    /// A folder on the disk that holds the nodes, if that is known.
+    disk: Option<PathBuf>,
 }
 
 pub struct Cluster {
@@ -119,9 +124,37 @@ impl Site {
         Ok(cluster)
     }
 
-    pub async fn remove(&self) -> Result<()> {
-        leftovers::remove_cluster(&self.engine, &self.name).await
+    /// Whether the engine answers, and the nodes have room. If not, that explains whatever else goes wrong.
+    pub async fn check(&self) -> Result<()> {
+        self.disk.as_deref().map_or(Ok(()), require_room)?;
+        self.engine.check().await
     }
+
+    pub async fn await_breakdown(&self) -> anyhow::Error {
+        loop {
+            tokio::time::sleep(CHECK_EVERY).await;
+            if let Err(error) = self.check().await {
+                return error;
+            }
+        }
+    }
+
+    /// The cluster of an engine that has broken down is left to [`Session::close`].
+    pub async fn remove(&self) -> Result<()> {
+        tokio::select! {
+            removed = leftovers::remove_cluster(&self.engine, &self.name) => removed,
+            () = async { while self.engine.check().await.is_ok() { tokio::time::sleep(CHECK_EVERY).await } } => Ok(()),
+        }
+    }
+}
+
+fn require_room(dir: &Path) -> Result<()> {
+    anyhow::ensure!(
+        machine::free_space(dir).is_none_or(|free| free >= LEAST_ROOM),
+        "the disk that holds {} is full\n  help: free some of it, or set DNSDRILL_CACHE",
+        dir.display()
+    );
+    Ok(())
 }
 
 impl Cluster {

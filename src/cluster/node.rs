@@ -11,12 +11,11 @@ use serde_json::Value;
 
 use super::Engine;
 use crate::history::Clock;
-use crate::host::{Command, Poll, archive, poll_until};
+use crate::host::{Command, Poll, archive, machine, poll_until};
 use crate::manifest::text_at;
 use crate::model::NodeName;
 
 const RULES_DIR: &str = "/etc/dnsdrill/rules";
-const BOOT_ID: &str = "/proc/sys/kernel/random/boot_id";
 
 #[derive(Clone)]
 pub struct Node {
@@ -72,8 +71,12 @@ impl Node {
 
     /// All that the containers of one of this node's pods have logged, earlier starts included. It needs no API.
     pub async fn pod_log(&self, pod: &Value) -> Result<String> {
-        let script = r#"cat /var/log/pods/*_"$1"/*/*.log 2>/dev/null || true"#;
-        self.shell(script, &[text_at(pod, "metadata/uid")])?.run().await
+        self.logs(&format!("*_{}", text_at(pod, "metadata/uid"))).await
+    }
+
+    /// The same for the pods that match a shell's pattern. A pod's folder is named `NAMESPACE_NAME_UID`.
+    pub async fn logs(&self, pattern: &str) -> Result<String> {
+        self.shell("cat /var/log/pods/$1/*/*.log 2>/dev/null || true", &[pattern])?.run().await
     }
 
     /// The process of each running container that has this label.
@@ -107,7 +110,7 @@ impl Node {
 
     /// On this machine's kernel a node has this machine's clock.
     pub async fn clock(&self) -> Result<Clock> {
-        if std::fs::read_to_string(BOOT_ID).unwrap_or_default().trim() == self.run(&["cat", BOOT_ID]).await? {
+        if machine::boot_id() == Some(self.run(&["cat", machine::BOOT_ID]).await?) {
             return Ok(Clock::default());
         }
         Clock::measure(async || Ok(self.run(&["date", "+%s%6N"]).await?.parse()?)).await

@@ -26,13 +26,20 @@ pub struct Session {
     workspace: Workspace,
     engine: Option<Engine>,
     sandbox: Option<Sandbox>,
+    packages: BTreeMap<String, String>,
 }
 
 impl Session {
     /// From here on, [`Session::close`] or [`Session::keep`] must be called.
     pub fn open() -> Result<Self> {
         let cache = Cache::locate()?;
-        Ok(Self { workspace: Workspace::create(&cache)?, cache, engine: None, sandbox: None })
+        Ok(Self {
+            workspace: Workspace::create(&cache)?,
+            cache,
+            engine: None,
+            sandbox: None,
+            packages: BTreeMap::new(),
+        })
     }
 
     /// Chooses the engine, and starts it if it is the sandbox. This thread then stays in the sandbox's network.
@@ -51,12 +58,11 @@ impl Session {
             ),
             EngineChoice::Sandbox => None,
         };
-        if let Err(error) = leftovers::remove_dead(&self.cache, docker.as_ref(), progress).await {
-            progress.note(format!("an earlier run left something that cannot be removed: {error:#}"));
-        }
+        leftovers::remove_dead(&self.cache, progress).await?;
         let mut settings = Settings { owner: self.workspace.dir().display().to_string(), ..Settings::default() };
-        if docker.is_some() {
+        if let Some(docker) = docker {
             progress.begin("using Docker");
+            docker.leave_address(&self.workspace).await?;
             settings.kind = match which::which("kind") {
                 Ok(kind) => kind,
                 Err(_) => {
@@ -82,6 +88,7 @@ impl Session {
         progress: &Progress,
     ) -> Result<()> {
         prerequisites::require(prerequisites::to_run())?;
+        super::require_room(self.workspace.dir())?;
         let contents = Contents::provide(&self.cache, &self.workspace, versions, progress).await?;
         let sandbox = self.sandbox.insert(Sandbox::with_contents(&self.cache, &self.workspace, &contents).await?);
         sandbox.enter_network()?;
@@ -94,7 +101,7 @@ impl Session {
         let mut template = std::process::Command::new("");
         let variables = sandbox.point(&mut template).env("PATH", path).get_envs();
         settings.env = variables.map(|(name, value)| (name.to_owned(), value.map(OsStr::to_owned))).collect();
-        settings.kind = contents.kind;
+        (settings.kind, self.packages) = (contents.kind, contents.packages);
         Ok(())
     }
 
@@ -119,18 +126,21 @@ impl Session {
         let engine = self.engine()?;
         let docker = engine.version().run().await?;
         let kind = engine.kind().arg("version").run().await?;
-        Ok(BTreeMap::from([
+        let mut versions = self.packages.clone();
+        versions.extend([
             (
                 "engine".to_owned(),
                 format!("{} {docker}", if self.sandbox.is_some() { "sandbox, Docker" } else { "Docker" }),
             ),
             ("kind".to_owned(), kind.split(' ').nth(1).unwrap_or(&kind).to_owned()),
-        ]))
+        ]);
+        Ok(versions)
     }
 
     pub fn site(&self, number: usize) -> Result<Site> {
         let name = format!("{}-{number}", self.workspace.name());
-        Ok(Site { kubeconfig: self.kubeconfig(&name)?, name, engine: self.engine()?.scoped() })
+        let disk = self.sandbox.as_ref().map(|_| self.workspace.dir().to_owned());
+        Ok(Site { kubeconfig: self.kubeconfig(&name)?, name, engine: self.engine()?.scoped(), disk })
     }
 
     /// A place for a kubeconfig, away from the user's own.
@@ -164,14 +174,13 @@ impl Session {
 
     pub async fn close(self) -> Result<()> {
         reap_killed().await;
-        if let (Some(engine), None) = (&self.engine, &self.sandbox) {
-            leftovers::remove_owned(engine, self.workspace.dir()).await?;
-        }
-        sandbox::remove(&self.workspace).await?;
+        let docker = self.engine.as_ref().filter(|_| self.sandbox.is_none());
+        leftovers::remove_workspace(&self.workspace, docker).await?;
         if let Some(sandbox) = self.sandbox {
             sandbox.wait().await;
         }
-        self.cache.remove_partial_entries()?;
-        self.workspace.remove()
+        // They may be another command's, and are no reason for this one to fail.
+        self.cache.remove_partial_entries().ok();
+        Ok(())
     }
 }

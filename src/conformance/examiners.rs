@@ -172,7 +172,7 @@ impl Examiners {
 
 /// Asks one pod for the cluster domain and its name servers, and deletes it again.
 pub async fn discover(api: &Api, image: &AgentImage, namespace: &str) -> Result<(String, Vec<IpAddr>)> {
-    let nodes = api.list("nodes", None, "kubernetes.io/os=linux").await?;
+    let nodes = api.linux_nodes().await?;
     let node = nodes.iter().find(|node| manifest::is_ready(node)).context("no node is ready")?;
     api.await_service_account(namespace).await?;
     let id = ObjectId::new("pod", namespace, "domain");

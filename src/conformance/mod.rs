@@ -36,7 +36,7 @@ pub struct Suite<'a> {
 impl Suite<'_> {
     /// Asks from every ready node that `is_on`. Returns the checks, and a sentence about them.
     pub async fn run(&self, is_on: impl Fn(&str) -> bool) -> Result<(Vec<Check>, String)> {
-        let all = self.api.list("nodes", None, "kubernetes.io/os=linux").await?;
+        let all = self.api.linux_nodes().await?;
         let (nodes, left_out): (Vec<_>, Vec<_>) =
             all.iter().partition(|node| manifest::is_ready(node) && is_on(manifest::name(node)));
         let nodes: Vec<&str> = nodes.into_iter().map(manifest::name).collect();

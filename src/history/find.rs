@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use super::store::HISTORY_FILE;
-use super::{About, History, Store};
+use super::{About, History, Store, UNFINISHED};
 
 /// Each run once, however many copies of it there are, and in the order that its command gave it.
 pub fn find(dirs: &[PathBuf]) -> Result<Vec<(Store, History)>> {
@@ -63,7 +63,7 @@ impl Search {
         }
         self.order.extend(listed(dir).unwrap_or_default());
         let store = Store::at(dir.to_owned());
-        let history = if store.path(HISTORY_FILE).exists() { Some(store.load()?) } else { unfinished(&store, &real) };
+        let history = if store.exists() { Some(store.load()?) } else { unfinished(&store, &real) };
         if let Some(history) = history {
             self.runs.push((store, history));
             return Ok(());
@@ -84,7 +84,7 @@ fn listed(dir: &Path) -> Option<Vec<Listed>> {
     Some(serde_json::from_slice::<Document>(&fs::read(dir.join("result.json")).ok()?).ok()?.runs)
 }
 
-/// A run that was killed leaves its scenario in `SCENARIO/VARIANT[/REPEAT]` and no history. It must not go unnoticed.
+/// A run that has its scenario in `SCENARIO/VARIANT[/REPEAT]` and has lost its history must not go unnoticed.
 fn unfinished(store: &Store, dir: &Path) -> Option<History> {
     let text = store.scenario()?;
     let file = crate::yaml::parse(&text).ok()?.pop()?;
@@ -98,6 +98,6 @@ fn unfinished(store: &Store, dir: &Path) -> Option<History> {
         _ => return None,
     };
     let about = About { scenario: scenario.to_owned(), variant: (*variant).to_owned(), repeat, ..About::default() };
-    let problem = format!("it has no {HISTORY_FILE}: its command was killed, or is still running");
+    let problem = format!("it has no {HISTORY_FILE}: {UNFINISHED}");
     Some(History { about, problems: vec![problem], ..History::default() })
 }

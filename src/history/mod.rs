@@ -17,6 +17,8 @@ use self::journal::Journal;
 use crate::model::{Check, Expect, Micros, Range, Slo, StreamSpec, Truth};
 
 pub const FORMAT_VERSION: u32 = 1;
+/// The problem of a run that was not recorded to its end.
+pub const UNFINISHED: &str = "its command was killed, ran out of disk, or is still running";
 
 /// Everything but the samples. Moments are on the harness's clock.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -41,6 +43,9 @@ pub struct History {
     pub journal: Journal,
     /// By node.
     pub clocks: BTreeMap<String, Clock>,
+    /// The length of each file below `samples/` when the run ended, by which a torn copy is known.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub sample_files: BTreeMap<String, u64>,
     /// Why the run cannot be trusted. Any entry makes it inconclusive.
     pub problems: Vec<String>,
     /// Why the run did not take place.
@@ -100,8 +105,13 @@ impl StepRecord {
     }
 
     pub fn only_looks(&self) -> bool {
-        ["observe", "waitFor", "assert", "conformance"].contains(&self.kind.as_str())
+        only_looks(&self.kind)
     }
+}
+
+/// Whether steps of this kind change nothing.
+pub fn only_looks(kind: &str) -> bool {
+    ["observe", "waitFor", "assert", "conformance"].contains(&kind)
 }
 
 /// A fault that was proved to hold.

@@ -1,5 +1,6 @@
 //! The folder of one run's history.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -30,6 +31,18 @@ pub fn segment_key(file_name: &str) -> Option<&str> {
     (!file_name.contains('/')).then_some(key)
 }
 
+/// Sorted. A folder that does not exist has none.
+fn names_in(dir: &Path) -> Result<Vec<String>> {
+    if !dir.is_dir() {
+        return Ok(Vec::new());
+    }
+    let name = |entry: std::io::Result<fs::DirEntry>| Ok(entry?.file_name().to_string_lossy().into_owned());
+    let names = fs::read_dir(dir).and_then(|entries| entries.map(name).collect());
+    let mut names: Vec<String> = names.with_context(|| format!("cannot list {}", dir.display()))?;
+    names.sort();
+    Ok(names)
+}
+
 #[derive(Clone)]
 pub struct Store {
     dir: PathBuf,
@@ -55,6 +68,7 @@ impl Store {
         fs::create_dir_all(path.parent().unwrap_or(&self.dir))
             .and_then(|()| fs::write(&partial, content))
             .and_then(|()| fs::rename(&partial, &path))
+            .inspect_err(|_| drop(fs::remove_file(&partial)))
             .with_context(|| format!("cannot write {}", path.display()))
     }
 
@@ -67,6 +81,19 @@ impl Store {
         self.write_json(HISTORY_FILE, history)
     }
 
+    pub fn exists(&self) -> bool {
+        self.path(HISTORY_FILE).exists()
+    }
+
+    /// Removes the history of a run that never began, and the folders below `out` that held only that.
+    pub fn forget(&self, out: &Path) {
+        fs::remove_file(self.path(HISTORY_FILE)).ok();
+        for level in self.dir.ancestors().take_while(|level| *level != out) {
+            fs::remove_dir(level).ok();
+        }
+    }
+
+    /// Samples that have been lost or torn since the run become problems of the history.
     pub fn load(&self) -> Result<History> {
         let path = self.dir.join(HISTORY_FILE);
         let read = || {
@@ -76,9 +103,41 @@ impl Store {
                 version <= FORMAT_VERSION,
                 "it is in format {version}, and this dnsdrill reads up to {FORMAT_VERSION}"
             );
-            Ok(serde_json::from_slice(&bytes)?)
+            let mut history: History = serde_json::from_slice(&bytes)?;
+            history
+                .problems
+                .extend(history.sample_files.iter().filter_map(|(file, length)| self.damage(file, *length)));
+            Ok(history)
         };
         read().with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    fn damage(&self, file: &str, length: u64) -> Option<String> {
+        match fs::metadata(self.path("samples").join(file)).map(|file| file.len()) {
+            Ok(found) if found < length => {
+                Some(format!("samples/{file} is torn: it has {found} of its {length} bytes"))
+            }
+            Ok(_) => None,
+            Err(error) => Some(format!("samples/{file} is lost: {error}")),
+        }
+    }
+
+    /// The length of each segment, by its path below `samples/`.
+    pub fn measure_samples(&self) -> Result<BTreeMap<String, u64>> {
+        let mut lengths = BTreeMap::new();
+        for node in names_in(&self.path("samples"))? {
+            for file in names_in(&self.samples_dir(&node))?.iter().filter(|file| segment_key(file).is_some()) {
+                lengths.insert(format!("{node}/{file}"), fs::metadata(self.samples_dir(&node).join(file))?.len());
+            }
+        }
+        Ok(lengths)
+    }
+
+    /// Each moment at which a stream's probe started, in order and on its node's clock.
+    pub fn segment_starts(&self, stream: &Stream) -> Result<Vec<Micros>> {
+        let files = names_in(&self.samples_dir(&stream.node))?;
+        let own = files.iter().filter(|file| segment_key(file) == Some(&stream.spec.key));
+        Ok(own.filter_map(|file| file.rsplit('.').nth(1)?.parse().ok()).collect())
     }
 
     /// The resolved scenario, if the run had one.

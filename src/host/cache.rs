@@ -4,11 +4,19 @@ use std::env;
 use std::fs::{self, File, Permissions, TryLockError};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
-use super::{Progress, reap_killed};
+use super::{Command, Progress};
+
+/// The lock that every user of an entry shares, and that emptying the cache needs for itself.
+const USERS: &str = "users";
+const LONGEST_WAIT: Duration = Duration::from_secs(60 * 60);
+
+/// Held until this process ends.
+static IN_USE: OnceLock<Option<File>> = OnceLock::new();
 
 #[derive(Clone)]
 pub struct Cache {
@@ -16,6 +24,8 @@ pub struct Cache {
 }
 
 impl Cache {
+    pub const BUSY: &str = "another dnsdrill is using the cache\n  help: try again when it has ended";
+
     /// Finds the cache. Nothing is created yet.
     pub fn locate() -> Result<Self> {
         let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
@@ -47,7 +57,7 @@ impl Cache {
         File::create(dir.join(name)).with_context(|| format!("cannot write in {}", dir.display()))
     }
 
-    pub fn entries_dir(&self) -> PathBuf {
+    fn entries_dir(&self) -> PathBuf {
         self.dir.join("entries")
     }
 
@@ -58,33 +68,56 @@ impl Cache {
         progress: &Progress,
         build: impl AsyncFnOnce(&Path) -> Result<()>,
     ) -> Result<PathBuf> {
+        IN_USE.get_or_init(|| self.lock_file(USERS).ok().filter(|users| users.lock_shared().is_ok()));
         let entry = self.entries_dir().join(name);
         if entry.exists() {
             return Ok(entry);
         }
         let lock = self.lock_file(name)?;
-        let mut told = false;
+        let (mut told, start) = (false, Instant::now());
         while let Err(error) = lock.try_lock() {
             let TryLockError::WouldBlock = error else { return Err(error).context("cannot lock the cache") };
             if !std::mem::replace(&mut told, true) {
                 progress.begin(format!("waiting for another dnsdrill to build {name}"));
             }
+            ensure!(
+                start.elapsed() < LONGEST_WAIT,
+                "another dnsdrill has been building {name} for an hour\n  help: end it, and run this again"
+            );
             tokio::time::sleep(Duration::from_millis(250)).await;
         }
         if entry.exists() {
             return Ok(entry);
         }
 
-        let partial = self.dir.join("partial").join(name);
-        if partial.exists() {
-            reap_killed().await;
-            fs::remove_dir_all(&partial).with_context(|| format!("cannot remove {}", partial.display()))?;
-        }
+        // Each attempt has a folder of its own: the processes of one that was killed may still be writing.
+        let attempts = self.dir.join("partial").join(name);
+        fs::remove_dir_all(&attempts).ok();
+        let partial = attempts.join(format!("{:08x}", fastrand::u32(..)));
         self.make_dir(&partial)?;
         build(&partial).await?;
+        // Otherwise a machine that loses power could keep the new name without the files.
+        Command::new("sync").arg("-f").arg(&partial).output().await.ok();
         self.make_dir(&self.entries_dir())?;
         fs::rename(&partial, &entry).with_context(|| format!("cannot create {}", entry.display()))?;
+        fs::remove_dir_all(&attempts).ok();
         Ok(entry)
+    }
+
+    /// Removes every entry, unless a command uses one. Returns whether there were any.
+    pub fn empty(&self) -> Result<bool> {
+        if !self.entries_dir().exists() {
+            return Ok(false);
+        }
+        let users = self.lock_file(USERS)?;
+        ensure!(users.try_lock().is_ok(), Self::BUSY);
+        // They go all at once, or an interruption would leave half an entry that passes for a whole one.
+        self.remove_partial_entries()?;
+        self.make_dir(&self.dir.join("partial"))?;
+        fs::rename(self.entries_dir(), self.dir.join("partial/entries"))
+            .with_context(|| format!("cannot remove {}", self.entries_dir().display()))?;
+        drop(users);
+        self.remove_partial_entries().map(|()| true)
     }
 
     /// Removes what interrupted builds left, and spares those that are under way.

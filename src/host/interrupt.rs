@@ -14,6 +14,8 @@ pub struct Interrupt {
 
 impl Interrupt {
     pub fn listen() -> Result<Self> {
+        // With a handler, a write beyond `ulimit -f` fails as on a full disk, instead of ending the process.
+        drop(signal(SignalKind::from_raw(Signal::SIGXFSZ as i32))?);
         let interrupt = Self::default();
         for number in [Signal::SIGINT, Signal::SIGTERM].into_iter().chain(minds_hangup().then_some(Signal::SIGHUP)) {
             let (mut arrivals, interrupt) = (signal(SignalKind::from_raw(number as i32))?, interrupt.clone());

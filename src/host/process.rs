@@ -13,6 +13,9 @@ use nix::unistd::Pid;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Child;
 
+use super::warden::{self, Ward};
+use crate::model::secret::redact_keys;
+
 const DEFAULT_DEADLINE: Duration = Duration::from_secs(120);
 const LINES_IN_ERRORS: usize = 15;
 
@@ -39,6 +42,7 @@ impl Output {
 
 /// The last lines of some output, each on a new line and indented, to follow an error's message.
 pub fn tail(output: &str) -> String {
+    let output = redact_keys(output);
     let lines: Vec<&str> = output.lines().filter(|line| !line.trim().is_empty()).collect();
     lines[lines.len().saturating_sub(LINES_IN_ERRORS)..].iter().map(|line| format!("\n    {line}")).collect()
 }
@@ -93,8 +97,9 @@ impl Command {
 
     /// Starts the process and leaves its pipes, and any deadline, to the caller.
     pub fn spawn(mut self) -> Result<Running> {
-        let child = self.inner.spawn().with_context(|| format!("cannot start `{}`", self.line()))?;
-        Ok(Running { child })
+        let (child, ward) =
+            warden::spawn(&mut self.inner).with_context(|| format!("cannot start `{}`", self.line()))?;
+        Ok(Running { child, ward: Some(ward) })
     }
 
     /// Runs to the end, whatever the exit status.
@@ -107,7 +112,10 @@ impl Command {
         // The child is reaped last, so that its group can be killed for as long as anything holds its pipes.
         let finish = async {
             let (_, stdout, stderr) = tokio::join!(feed, drain(stdout), drain(stderr));
-            anyhow::Ok(Output { status: running.child.wait().await?, stdout, stderr })
+            let status = running.child.wait().await?;
+            // What it has started and let go of, such as a credential helper's agent, is not ours to end.
+            running.ward = None;
+            anyhow::Ok(Output { status, stdout, stderr })
         };
         let late = |_| anyhow!("`{line}` did not end within {}", humantime::format_duration(deadline));
         tokio::time::timeout(deadline, finish).await.map_err(late)?
@@ -138,33 +146,36 @@ async fn drain(pipe: Option<impl AsyncRead + Unpin>) -> Vec<u8> {
 /// Dropping it kills the process and those that it started.
 pub struct Running {
     pub child: Child,
+    /// Its process group, until that has been killed.
+    ward: Option<Ward>,
 }
 
 impl Running {
     /// Waits for the process, and then kills what it has left running.
     pub async fn finish(&mut self) -> Result<ExitStatus> {
-        let group = self.child.id();
         let status = self.child.wait().await?;
-        kill_group(group);
+        self.kill_group();
         Ok(status)
     }
 
     /// The same, if the process has already ended.
     pub fn try_finish(&mut self) -> Result<Option<ExitStatus>> {
-        let group = self.child.id();
-        Ok(self.child.try_wait()?.inspect(|_| kill_group(group)))
+        Ok(self.child.try_wait()?.inspect(|_| self.kill_group()))
+    }
+
+    pub fn kill_group(&mut self) {
+        let Some(ward) = self.ward.take() else { return };
+        let group = Pid::from_raw(ward.0 as i32);
+        if killpg(group, Signal::SIGKILL).is_ok() {
+            KILLED.lock().expect("no holder panics").push(group);
+        }
     }
 }
 
 impl Drop for Running {
     fn drop(&mut self) {
-        kill_group(self.child.id());
+        self.kill_group();
     }
-}
-
-fn kill_group(leader: Option<u32>) {
-    let killed = leader.map(|id| Pid::from_raw(id as i32)).filter(|group| killpg(*group, Signal::SIGKILL).is_ok());
-    KILLED.lock().expect("no holder panics").extend(killed);
 }
 
 /// Waits briefly until every killed process is really gone.
@@ -183,4 +194,15 @@ pub async fn reap_killed() {
 pub fn exit_code(status: ExitStatus) -> u8 {
     use std::os::unix::process::ExitStatusExt;
     status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
+}
+
+#[cfg(test)]
+#[tokio::test]
+async fn a_child_that_hangs_is_named_and_ends_with_all_that_it_started() {
+    // The pipe ends only once the shell and its child are both gone.
+    let (mut reader, writer) = std::io::pipe().unwrap();
+    let hung = Command::new("sh").args(["-c", "sleep 600 & sleep 600"]).configure(|command| command.stdout(writer));
+    let error = hung.deadline(Duration::from_millis(200)).run().await.unwrap_err();
+    assert_eq!(error.to_string(), "`sh -c 'sleep 600 & sleep 600'` did not end within 200ms");
+    assert_eq!(std::io::Read::read(&mut reader, &mut [0]).unwrap(), 0);
 }

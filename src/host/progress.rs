@@ -45,6 +45,11 @@ impl Progress {
         self.note(activity);
     }
 
+    /// What the job last said that it does.
+    pub fn activity(&self) -> String {
+        self.bar.message()
+    }
+
     /// Says what happened.
     pub fn note(&self, event: impl AsRef<str>) {
         let seconds = self.screen.start.elapsed().as_secs();

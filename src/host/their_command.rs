@@ -32,8 +32,7 @@ pub async fn run(program: &OsString, arguments: &[OsString]) -> Result<u8> {
 }
 
 fn is_in_foreground() -> bool {
-    let stat = std::fs::read_to_string("/proc/self/stat").unwrap_or_default();
-    // After the name come the state, the parent, the group, the session, the terminal, and the terminal's group.
-    let fields: Vec<&str> = stat.rsplit(')').next().unwrap_or_default().split_whitespace().collect();
+    // After the state come the parent, the group, the session, the terminal, and the terminal's group.
+    let fields = super::machine::stat("self");
     fields.get(2).is_some_and(|group| Some(group) == fields.get(5))
 }

@@ -10,8 +10,11 @@ use super::Cache;
 
 const LOCK: &str = "lock";
 const KEPT: &str = "kept";
+/// Whoever adds or removes a workspace, or looks for their owners, holds this lock of the cache.
+const REGISTRY: &str = "workspaces";
 
 pub struct Workspace {
+    cache: Cache,
     dir: PathBuf,
     _lock: File,
 }
@@ -29,26 +32,26 @@ impl Workspace {
     }
 
     pub fn create(cache: &Cache) -> Result<Self> {
-        let registry = cache.lock_file("workspaces")?;
+        let registry = cache.lock_file(REGISTRY)?;
         registry.lock()?;
         let dir = Self::root(cache).join(format!("{:08x}", fastrand::u32(..)));
         cache.make_dir(&dir)?;
-        let lock = File::create_new(dir.join(LOCK))?;
+        let lock = File::create_new(dir.join(LOCK)).with_context(|| format!("cannot write in {}", dir.display()))?;
         lock.lock()?;
-        Ok(Self { dir, _lock: lock })
+        Ok(Self { cache: cache.clone(), dir, _lock: lock })
     }
 
     /// Every workspace there is. Those without an owner are taken over until the result is dropped.
     pub fn survey(cache: &Cache) -> Result<Vec<Owner>> {
         let Ok(entries) = fs::read_dir(Self::root(cache)) else { return Ok(Vec::new()) };
-        let registry = cache.lock_file("workspaces")?;
+        let registry = cache.lock_file(REGISTRY)?;
         registry.lock()?;
         let owner = |dir: PathBuf| {
             let lock = File::create(dir.join(LOCK)).ok()?;
             Some(match (lock.try_lock(), dir.join(KEPT).exists()) {
                 (Err(_), _) => Owner::Alive,
-                (Ok(()), true) => Owner::Kept(Self { dir, _lock: lock }),
-                (Ok(()), false) => Owner::Dead(Self { dir, _lock: lock }),
+                (Ok(()), true) => Owner::Kept(Self { cache: cache.clone(), dir, _lock: lock }),
+                (Ok(()), false) => Owner::Dead(Self { cache: cache.clone(), dir, _lock: lock }),
             })
         };
         Ok(entries.flatten().filter_map(|entry| owner(entry.path())).collect())
@@ -84,7 +87,9 @@ impl Workspace {
             for entry in fs::read_dir(&self.dir)?.flatten().filter(|entry| entry.path().is_dir()) {
                 fs::remove_dir_all(entry.path())?;
             }
-            fs::remove_dir_all(&self.dir)
+            let registry = self.cache.lock_file(REGISTRY)?;
+            registry.lock()?;
+            anyhow::Ok(fs::remove_dir_all(&self.dir)?)
         };
         let gone = |error| if self.dir.exists() { Err(error) } else { Ok(()) };
         remove().or_else(gone).with_context(|| format!("cannot remove {}", self.dir.display()))

@@ -45,6 +45,12 @@ struct Place {
     namespace: String,
 }
 
+impl Place {
+    fn pod(&self, object: &str) -> ObjectId {
+        ObjectId::new("pod", &self.namespace, object.trim_start_matches("pod/"))
+    }
+}
+
 impl Observer {
     /// Returns once the state of every object is known.
     pub async fn start(&self, api: &Api, dns: &Dns<'_>) -> Result<()> {
@@ -73,23 +79,46 @@ impl Observer {
         Ref::map(self.0.borrow(), |notes| &notes.journal)
     }
 
-    /// Reads the logs of the DNS pods that are there now.
-    pub async fn read_logs(&self) {
-        let Some(place) = &self.0.borrow().place.clone() else { return };
-        let pods: Vec<(String, Pod)> = {
-            let journal = self.journal();
-            let present = journal.at(Micros::MAX);
-            let dns = present.pods().filter(|(_, pod)| journal.is_dns(&pod.template));
-            dns.map(|(name, pod)| (name.to_owned(), pod.clone())).collect()
-        };
-        join_all(pods.iter().map(|(name, pod)| self.read_log(place, name, pod))).await;
+    /// The DNS pods that are there now, each with its node.
+    pub fn dns_pods(&self) -> Vec<(ObjectId, Pod)> {
+        let Some(place) = &self.0.borrow().place else { return Vec::new() };
+        let journal = self.journal();
+        let present = journal.at(Micros::MAX);
+        let dns = present.pods().filter(|(_, pod)| journal.is_dns(&pod.template));
+        dns.map(|(object, pod)| (place.pod(object), pod.clone())).collect()
     }
 
-    pub fn take(&self) -> Journal {
-        let mut journal = self.0.take().journal.only_dns();
+    /// Reads their logs through the API.
+    pub async fn read_logs(&self) {
+        let Some(place) = &self.0.borrow().place.clone() else { return };
+        join_all(self.dns_pods().iter().map(|(id, pod)| self.read_log(place, id, pod))).await;
+    }
+
+    /// Takes in the lines of a pod's log, each with its time.
+    pub fn note_log<'a>(&self, pod: &ObjectId, lines: impl Iterator<Item = (&'a str, &'a str)>) {
+        let mut notes = self.0.borrow_mut();
+        for (stamp, text) in lines {
+            let Some(at) = parse_moment(stamp) else { continue };
+            let shape = text.replace(|character: char| character.is_ascii_digit(), "");
+            if notes.logged.insert((pod.to_string(), shape, at / LOG_PERIOD)) {
+                notes.journal.logs.push(Said { at, object: pod.to_string(), text: text.to_owned() });
+            }
+        }
+    }
+
+    /// The journal as a history keeps it.
+    pub fn so_far(&self) -> Journal {
+        let mut journal = self.journal().clone().only_dns();
         journal.events.sort();
         journal.events.dedup();
         journal.logs.sort();
+        journal
+    }
+
+    /// The same, and the end of watching.
+    pub fn take(&self) -> Journal {
+        let journal = self.so_far();
+        self.0.take();
         journal
     }
 
@@ -149,24 +178,16 @@ impl Observer {
         {
             drop(notes);
             let (observer, place) = (self.clone(), place.clone());
-            self.spawn(async move { observer.read_log(&place, &change.object, &pod).await });
+            self.spawn(async move { observer.read_log(&place, &place.pod(&change.object), &pod).await });
         }
     }
 
     /// A log is only evidence, so one that cannot be had is done without.
-    async fn read_log(&self, place: &Place, object: &str, pod: &Pod) {
-        let id = ObjectId::new("pod", &place.namespace, object.trim_start_matches("pod/"));
+    async fn read_log(&self, place: &Place, id: &ObjectId, pod: &Pod) {
         for container in &pod.template.containers {
             for previous in (pod.restarts > 0).then_some(true).into_iter().chain([false]) {
-                let log = place.api.log(&id, container, previous).await.unwrap_or_default();
-                let mut notes = self.0.borrow_mut();
-                for (stamp, text) in log.lines().filter_map(|line| line.split_once(' ')) {
-                    let Some(at) = parse_moment(stamp) else { continue };
-                    let shape = text.replace(|character: char| character.is_ascii_digit(), "");
-                    if notes.logged.insert((object.to_owned(), shape, at / LOG_PERIOD)) {
-                        notes.journal.logs.push(Said { at, object: object.to_owned(), text: text.to_owned() });
-                    }
-                }
+                let log = place.api.log(id, container, previous).await.unwrap_or_default();
+                self.note_log(id, log.lines().filter_map(|line| line.split_once(' ')));
             }
         }
     }

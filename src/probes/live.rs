@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
 use std::convert::Infallible;
 use std::fs::{self, File};
-use std::io::Write;
+use std::os::unix::fs::FileExt;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -122,9 +122,14 @@ impl Live {
         self.0.borrow().health.get(&(node.to_owned(), key.to_owned())).cloned().unwrap_or_default()
     }
 
+    /// Why a node's samples cannot be followed now.
+    pub fn trouble(&self, node: &str) -> Option<String> {
+        self.0.borrow().errors.get(node).cloned()
+    }
+
     pub fn describe(&self, stream: &Stream) -> String {
         let health = self.health(&stream.node, &stream.spec.key).describe();
-        let error = self.0.borrow().errors.get(&stream.node).map(|error| format!(" ({error})")).unwrap_or_default();
+        let error = self.trouble(&stream.node).map(|error| format!(" ({error})")).unwrap_or_default();
         format!("{} {health}{error}", stream.label())
     }
 
@@ -207,8 +212,10 @@ impl State {
         let seen = segment.length.checked_sub(frame.offset).context("some samples were skipped")?;
         let bytes = frame.bytes.get(seen as usize..).unwrap_or_default();
         let dir = self.store.samples_dir(node);
+        // Not appended: after a write that a full disk cut short, the same bytes come again.
         fs::create_dir_all(&dir)
-            .and_then(|()| File::options().create(true).append(true).open(dir.join(&frame.file))?.write_all(bytes))
+            .and_then(|()| File::options().create(true).truncate(false).write(true).open(dir.join(&frame.file)))
+            .and_then(|file| file.write_all_at(bytes, segment.length))
             .with_context(|| format!("cannot write in {}", dir.display()))?;
         segment.length += bytes.len() as u64;
         segment.reader.feed(bytes, &mut segment.samples)?;

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
-use super::collect;
+use super::draft::Draft;
+use super::{collect, lapse};
 use crate::cluster::{Cluster, NodeImage, Session, Site};
 use crate::history::{About, History, StepRecord, Store};
 use crate::host::{Interrupt, Progress};
@@ -17,15 +18,22 @@ use crate::step::{Done, Stage};
 use crate::topology;
 
 pub struct Drill<'a> {
-    pub plan: &'a Plan,
-    pub image: &'a NodeImage,
-    pub store: &'a Store,
-    pub progress: Progress,
+    plan: &'a Plan,
+    image: &'a NodeImage,
+    store: &'a Store,
+    progress: Progress,
+    observer: Observer,
+    draft: Draft,
 }
 
-impl Drill<'_> {
-    /// What goes wrong in the run becomes part of its history. An error means that the history could not be saved,
-    /// or the cluster not deleted.
+impl<'a> Drill<'a> {
+    pub fn new(plan: &'a Plan, image: &'a NodeImage, store: &'a Store, progress: Progress) -> Self {
+        let observer = Observer::default();
+        Self { plan, image, store, draft: Draft::new(store, &observer, &progress), progress, observer }
+    }
+
+    /// What goes wrong in the run becomes part of its history. Returns that history if it could not be saved, and
+    /// whether the cluster was deleted.
     pub async fn record(
         &self,
         session: &Session,
@@ -33,23 +41,49 @@ impl Drill<'_> {
         versions: BTreeMap<String, String>,
         keep: bool,
         interrupt: &Interrupt,
-    ) -> Result<()> {
+    ) -> (Option<History>, Result<()>) {
         let mut history = self.begin_history(versions);
-        self.store.write("scenario.yaml", self.plan.redacted().to_yaml().as_bytes())?;
-        let site = session.site(number)?;
-
-        let observer = Observer::default();
-        let outcome = interrupt.or_cancel(self.on_cluster(&site, &mut history, &observer)).await;
-        super::close_history(&mut history, outcome, &observer, &self.progress);
-        let saved = self.store.save(&history);
+        self.draft.note(&history);
+        let site = match session.site(number) {
+            Ok(site) => site,
+            Err(error) => return (self.draft.finish(history, Err(error)), Ok(())),
+        };
+        let outcome = interrupt.or_cancel(self.while_possible(&site, &mut history)).await;
+        let lapses = self.lapses(&history, outcome.is_ok() && history.problems.is_empty()).await;
+        history.problems.extend(lapses.unwrap_or_else(|error| vec![format!("{error:#}")]));
+        let unsaved = self.draft.finish(history, outcome);
 
         if keep && interrupt.signal().is_none() {
             self.progress
                 .note(format!("kept until `dnsdrill clean`; try: {} kubectl get pods -A", session.access(&site)));
-            return saved;
+            return (unsaved, Ok(()));
         }
         self.progress.begin("deleting the cluster");
-        site.remove().await.and(saved)
+        (unsaved, site.remove().await)
+    }
+
+    /// Breaks off once the engine or a disk has failed, instead of letting each step run into its own deadline.
+    async fn while_possible(&self, site: &Site, history: &mut History) -> Result<()> {
+        self.store.write("scenario.yaml", self.plan.redacted().to_yaml().as_bytes())?;
+        site.check().await?;
+        let outcome = tokio::select! {
+            biased;
+            outcome = self.on_cluster(site, history) => outcome,
+            error = self.draft.keep_saving() => return Err(error),
+            error = site.await_breakdown() => Err(error),
+        };
+        history.problems.extend(outcome.err().map(|error| format!("{error:#}")));
+        if let Err(cause) = site.check().await.map_err(|cause| format!("{cause:#}")) {
+            history.problems.retain(|problem| *problem != cause);
+            history.problems.insert(0, cause);
+        }
+        Ok(())
+    }
+
+    async fn lapses(&self, history: &History, is_whole: bool) -> Result<Vec<String>> {
+        let (mut history, store) = (history.clone(), self.store.clone());
+        super::complete(&mut history, self.observer.so_far());
+        tokio::task::spawn_blocking(move || lapse::find(&history, &store, is_whole)).await?
     }
 
     fn begin_history(&self, mut versions: BTreeMap<String, String>) -> History {
@@ -86,20 +120,21 @@ impl Drill<'_> {
         History { about, slo: plan.slo.clone(), expect: plan.expect.clone(), versions, ..History::default() }
     }
 
-    async fn on_cluster(&self, site: &Site, history: &mut History, observer: &Observer) -> Result<()> {
+    async fn on_cluster(&self, site: &Site, history: &mut History) -> Result<()> {
         let cluster = site.create(&self.plan.cluster, self.image, &self.progress).await?;
-        if let Err(error) = self.measure(&cluster, history, observer).await {
+        if let Err(error) = self.measure(&cluster, history).await {
             history.problems.push(format!("{error:#}"));
         }
         if history.start != 0 && history.end == 0 {
             history.end = now();
         }
         self.progress.begin("collecting samples and logs");
-        tokio::join!(collect::evidence(&cluster, self.store), observer.read_logs());
+        self.draft.note(history);
+        collect::evidence(&cluster, history, self.store, &self.observer).await;
         collect::samples(&cluster, history, self.store).await
     }
 
-    async fn measure(&self, cluster: &Cluster, history: &mut History, observer: &Observer) -> Result<()> {
+    async fn measure(&self, cluster: &Cluster, history: &mut History) -> Result<()> {
         self.progress.begin("installing the DNS topology");
         let home = Home::create(cluster).await?;
         let mut truths = home.create_records().await?;
@@ -109,19 +144,23 @@ impl Drill<'_> {
             .context("the topology did not come up")?;
         history.versions.insert("kubernetes".to_owned(), cluster.api.version().await?);
         history.versions.insert("coredns".to_owned(), coredns.version.to_string());
-        let live = Live::new(self.store.clone(), self.progress.clone(), observer.clone());
+        let live = Live::new(self.store.clone(), self.progress.clone(), self.observer.clone());
         for node in &cluster.nodes {
             live.set_clock(&node.name.to_string(), node.clock().await?);
         }
         history.clocks = live.clocks();
 
         let _followers = live.follow_nodes(cluster);
-        let mut stage = Stage::new(self.plan, cluster, history, self.store, (live, home, truths), coredns);
+        let on_change = |history: &History| self.draft.note(history);
+        on_change(history);
+        let mut stage =
+            Stage::new(self.plan, cluster, history, (self.store, &on_change), (live, home, truths), coredns);
         self.set_up(&mut stage).await?;
-        observer.start(&cluster.api, &stage.home.dns().await?).await?;
+        self.observer.start(&cluster.api, &stage.home.dns().await?).await?;
         self.start_probes(&mut stage).await?;
         self.take_steps(&mut stage).await?;
         stage.history.end = now();
+        self.draft.note(stage.history);
         stage.live.await_last_samples(stage.history, Duration::from_secs(10)).await;
         stage.conclude().await
     }
@@ -166,6 +205,12 @@ impl Drill<'_> {
             let title = format!("step {} ({description})", index + 1);
             stage.prepare(step).await.with_context(|| title.clone())?;
             stage.history.steps.push(StepRecord::begin(step.id.clone(), step.action.kind(), description));
+            // The step is on disk before it acts, and its time does not count the writing.
+            self.draft.note(stage.history);
+            self.draft.save()?;
+            let record = &mut stage.history.steps[index];
+            record.start = now();
+            record.end = record.start;
 
             let done = stage.perform(step).await;
             let record = &mut stage.history.steps[index];

@@ -5,16 +5,17 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use futures::future::join_all;
+use futures::future::{join_all, try_join_all};
 use serde_json::{Value, json};
 use tokio_util::task::AbortOnDropHandle;
 
+use super::draft::Draft;
 use crate::agent::ship::Order;
 use crate::cluster::leftovers::Cleaned;
 use crate::cluster::{AgentImage, Api, ObjectId, Patch, agent_command, kind_nodes};
 use crate::conformance::Suite;
 use crate::history::{About, History, StepRecord, Store};
-use crate::host::{Interrupt, Poll, Progress, Screen, invocation, poll_until};
+use crate::host::{Interrupt, Poll, Progress, Screen, invocation, machine, poll_until};
 use crate::manifest::{self, text_at};
 use crate::model::{Micros, SECOND, now, text};
 use crate::observe::Observer;
@@ -28,6 +29,8 @@ const OWNER: &str = "dnsdrill.io/owner";
 const HEARTBEAT: &str = "dnsdrill.io/alive-at";
 const HEARTBEAT_EVERY: Duration = Duration::from_secs(20);
 const ABANDONED_AFTER: Micros = 120 * SECOND;
+/// Long enough for a heartbeat that an outage of the API has held up.
+const LAST_CHANCE: Duration = Duration::from_secs(30);
 
 pub struct Visit<'a> {
     pub api: Api,
@@ -44,6 +47,7 @@ pub struct Guest {
     pub store: Store,
     pub progress: Progress,
     pub observer: Observer,
+    pub(super) draft: Draft,
 }
 
 impl Visit<'_> {
@@ -63,27 +67,40 @@ impl Visit<'_> {
             ..About::default()
         };
         let mut history = History { about, ..History::default() };
+        let draft = Draft::new(&store, &observer, &progress);
+        let namespace = format!("dnsdrill-{:08x}", fastrand::u32(..));
         progress.begin(format!("connecting to {}", self.context));
-        let version = self.interrupt.or_cancel(self.api.version()).await?;
+        draft.note(&history);
+        let entered = async {
+            draft.save()?;
+            self.enter(name, &namespace, &progress).await
+        };
+        let version = entered.await.inspect_err(|_| store.forget(self.out))?;
         history.versions = [("dnsdrill", env!("CARGO_PKG_VERSION")), ("kubernetes", &version)]
             .map(|(part, version)| (part.to_owned(), version.to_owned()))
             .into();
+        draft.note(&history);
 
-        let namespace = format!("dnsdrill-{:08x}", fastrand::u32(..));
-        let metadata =
-            json!({"labels": {GUEST_LABEL: name}, "annotations": {OWNER: owner(), HEARTBEAT: now().to_string()}});
-        self.api.create_namespace(&namespace, metadata).await?;
         let _heartbeat =
             AbortOnDropHandle::new(tokio::task::spawn_local(keep_alive(self.api.clone(), namespace.clone())));
         let outcome = async {
             let image = self.image(&namespace).await?;
             history.versions.insert("agentImage".to_owned(), image.name.clone());
             let (namespace, store, progress) = (namespace.clone(), store.clone(), progress.clone());
-            work(&Guest { namespace, image, store, progress, observer: observer.clone() }, &mut history).await
+            let guest = Guest { namespace, image, store, progress, observer: observer.clone(), draft: draft.clone() };
+            work(&guest, &mut history).await
         };
-        let outcome = outcome.await;
-        super::close_history(&mut history, outcome, &observer, &progress);
-        let saved = store.save(&history);
+        // The user's command may be running, so a full disk breaks nothing off.
+        let mut disk = None;
+        let outcome = tokio::select! {
+            outcome = outcome => outcome,
+            never = async {
+                disk = Some(draft.keep_saving().await);
+                std::future::pending().await
+            } => never,
+        };
+        history.problems.extend(disk.map(|error| format!("{error:#}")));
+        let unsaved = draft.finish(history, outcome);
 
         progress.begin(format!("removing the namespace {namespace}"));
         let removed = remove(&self.api, &namespace, &progress).await.map_err(|error| {
@@ -91,8 +108,31 @@ impl Visit<'_> {
                 "{error:#}\n  help: run `dnsdrill clean --context` later, to remove the namespace {namespace}"
             )
         });
-        saved?;
-        Ok((super::judge(store).await?, removed))
+        Ok((super::judge(store, unsaved).await?, removed))
+    }
+
+    /// Returns the cluster's version. All that the run makes lies in the namespace or bears its name, so that is the
+    /// record of what to undo.
+    async fn enter(&self, name: &str, namespace: &str, progress: &Progress) -> Result<String> {
+        let version = self.interrupt.or_cancel(self.api.greet()).await?;
+        self.interrupt.or_cancel(self.remove_dead(progress)).await?;
+        let annotations = json!({OWNER: machine::signature().unwrap_or_default(), HEARTBEAT: now().to_string()});
+        self.api
+            .create_namespace(namespace, json!({"labels": {GUEST_LABEL: name}, "annotations": annotations}))
+            .await?;
+        Ok(version)
+    }
+
+    /// Removes what killed commands of this machine have left. What cannot be removed stays for `clean`.
+    async fn remove_dead(&self, progress: &Progress) -> Result<()> {
+        let namespaces = self.api.list("namespaces", None, GUEST_LABEL).await?;
+        for dead in namespaces.iter().filter(|namespace| runs_here(namespace) == Some(false)).map(manifest::name) {
+            progress.note(format!("removing the namespace {dead}, whose command was killed"));
+            if let Err(error) = remove(&self.api, dead, progress).await {
+                progress.note(format!("{error:#}"));
+            }
+        }
+        Ok(())
     }
 
     async fn image(&self, namespace: &str) -> Result<AgentImage> {
@@ -120,17 +160,6 @@ impl Visit<'_> {
     }
 }
 
-/// Names this machine's table of processes.
-fn machine() -> String {
-    let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
-    let processes = std::fs::read_link("/proc/self/ns/pid").unwrap_or_default();
-    crate::digest::hex(format!("{boot}{}", processes.display()).as_bytes())[..16].to_owned()
-}
-
-fn owner() -> String {
-    format!("{} {}", machine(), std::process::id())
-}
-
 async fn keep_alive(api: Api, namespace: String) {
     loop {
         tokio::time::sleep(HEARTBEAT_EVERY).await;
@@ -139,23 +168,38 @@ async fn keep_alive(api: Api, namespace: String) {
     }
 }
 
-fn is_alive(namespace: &Value) -> bool {
-    let annotation = |key: &str| namespace["metadata"]["annotations"][key].as_str().unwrap_or_default();
-    let has_ended_here = match annotation(OWNER).split_once(' ') {
-        Some((there, process)) if there == machine() => !Path::new("/proc").join(process).exists(),
-        _ => false,
-    };
-    !has_ended_here && annotation(HEARTBEAT).parse().is_ok_and(|beat: Micros| now() - beat < ABANDONED_AFTER)
+fn annotation<'a>(namespace: &'a Value, key: &str) -> &'a str {
+    namespace["metadata"]["annotations"][key].as_str().unwrap_or_default()
+}
+
+/// Whether a namespace's command still runs. `None` if it is not one of this machine.
+fn runs_here(namespace: &Value) -> Option<bool> {
+    machine::is_running(annotation(namespace, OWNER))
+}
+
+/// An old heartbeat alone proves nothing: the API may have been down, or the other machine's clock may be behind.
+async fn is_alive(api: &Api, namespace: &Value) -> Result<bool> {
+    let beat = annotation(namespace, HEARTBEAT);
+    match runs_here(namespace) {
+        Some(runs) => Ok(runs),
+        None if beat.parse().is_ok_and(|beat: Micros| now() - beat < ABANDONED_AFTER) => Ok(true),
+        None => {
+            tokio::time::sleep(LAST_CHANCE).await;
+            Ok(api.find(&ObjectId::of(namespace)).await?.is_some_and(|later| annotation(&later, HEARTBEAT) != beat))
+        }
+    }
 }
 
 /// Removes the namespaces whose commands no longer run.
 pub async fn clean(api: &Api) -> Result<Cleaned> {
-    let (alive, dead): (Vec<_>, Vec<_>) =
-        api.list("namespaces", None, GUEST_LABEL).await?.into_iter().partition(is_alive);
+    api.greet().await?;
+    let namespaces = api.list("namespaces", None, GUEST_LABEL).await?;
+    let alive = try_join_all(namespaces.iter().map(|namespace| is_alive(api, namespace))).await?;
+    let dead: Vec<&Value> = namespaces.iter().zip(alive).filter(|(_, alive)| !alive).map(|(dead, _)| dead).collect();
     for namespace in &dead {
         remove(api, manifest::name(namespace), &Screen::new().job("clean")).await?;
     }
-    Ok(Cleaned { removed: dead.len(), alive: alive.len() })
+    Ok(Cleaned { removed: dead.len(), alive: namespaces.len() - dead.len() })
 }
 
 async fn remove(api: &Api, namespace: &str, progress: &Progress) -> Result<()> {
@@ -169,6 +213,8 @@ async fn remove(api: &Api, namespace: &str, progress: &Progress) -> Result<()> {
         progress.note(format!("the folder /var/tmp/{namespace} may remain on {}", text::list(kept, "and")));
     }
 
+    // The namespace goes last, since it is how the rest is found if this command is killed.
+    let unloaded = kind_nodes::unload(api, namespace).await;
     let id = ObjectId::new("namespace", "", namespace);
     patiently(format!("{id} is deleted"), async || api.delete(&id, false).await).await?;
     // The namespace's controller first looks after 5 s, and if pods are left then, again only much later.
@@ -180,7 +226,7 @@ async fn remove(api: &Api, namespace: &str, progress: &Progress) -> Result<()> {
     join_all(pods.iter().map(async |pod| api.delete(&ObjectId::of(pod), true).await)).await;
     let gone = async || Ok(Poll::when(api.find(&id).await?.is_none(), "it is still terminating"));
     poll_until(format!("{id} is gone"), Duration::from_secs(120), gone).await?;
-    kind_nodes::unload(api, namespace).await
+    unloaded
 }
 
 /// An API server that has just started forbids everything for a moment.

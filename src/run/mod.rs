@@ -1,8 +1,10 @@
 //! Runs plans: each on a cluster of its own, some side by side.
 
 mod collect;
+mod draft;
 mod drill;
 pub mod guest;
+mod lapse;
 mod skip;
 mod standard;
 pub mod watch;
@@ -16,10 +18,10 @@ use futures::StreamExt;
 use self::drill::Drill;
 pub use self::standard::Standard;
 use crate::cluster::{EngineChoice, NodeImage, Payload, Session};
+use crate::history::journal::Journal;
 use crate::history::{History, Store};
 use crate::host::{Interrupt, Progress, Screen};
 use crate::model::now;
-use crate::observe::Observer;
 use crate::probes::replicas;
 use crate::scenario::{KubernetesVersion, Plan};
 use crate::topology;
@@ -56,6 +58,20 @@ pub async fn run_all(
     out: &Path,
     interrupt: &Interrupt,
 ) -> (Vec<RunResult>, Result<()>) {
+    let ran = match plans.iter().try_for_each(|plan| draft::announce(plan, out)) {
+        Ok(()) => run_announced(plans, options, out, interrupt).await,
+        Err(error) => (Vec::new(), Err(error)),
+    };
+    plans.iter().for_each(|plan| draft::withdraw(plan, out));
+    ran
+}
+
+async fn run_announced(
+    plans: &[Plan],
+    options: &Options,
+    out: &Path,
+    interrupt: &Interrupt,
+) -> (Vec<RunResult>, Result<()>) {
     let screen = Screen::new();
     let rendered = match interrupt.or_cancel(topology::prepare(plans, &screen.job("dnsdrill"))).await {
         Ok(rendered) => rendered,
@@ -67,28 +83,24 @@ pub async fn run_all(
         Err(error) => return (Vec::new(), Err(error)),
     };
     let prepared = interrupt.or_cancel(prepare(&mut session, plans, options, &screen.job("dnsdrill"))).await;
-    let Ok((images, versions)) = prepared else { return (Vec::new(), session.close().await.and(prepared.map(drop))) };
+    let Ok((images, versions)) = prepared else {
+        let closed = session.close().await;
+        return (Vec::new(), both(prepared.map(drop), closed));
+    };
 
     let run = async |(index, plan): (usize, &Plan)| {
         if interrupt.signal().is_some() {
             return None;
         }
         let store = Store::at(out.join(plan.title()));
-        let recorded = match &images[index] {
+        let (unsaved, outcome) = match &images[index] {
             Ok(image) => {
-                let drill = Drill { plan, image, store: &store, progress: screen.job(&plan.title()) };
+                let drill = Drill::new(plan, image, &store, screen.job(&plan.title()));
                 drill.record(&session, index + 1, versions.clone(), options.keep, interrupt).await
             }
-            Err(reason) => skip::record(plan, reason.clone(), &store),
+            Err(reason) => (None, skip::record(plan, reason.clone(), &store)),
         };
-        Some((
-            index,
-            async {
-                recorded?;
-                judge(store).await
-            }
-            .await,
-        ))
+        Some((index, judge(store, unsaved).await, outcome))
     };
     // The longest go first, so that none of them is left to run alone at the end.
     let mut queue: Vec<_> = plans.iter().enumerate().collect();
@@ -99,13 +111,23 @@ pub async fn run_all(
         .filter_map(std::future::ready)
         .collect()
         .await;
-    runs.sort_by_key(|(index, _)| *index);
+    runs.sort_by_key(|(index, ..)| *index);
 
     let mut outcome =
         if options.keep && interrupt.signal().is_none() { session.keep().await } else { session.close().await };
-    let results =
-        runs.into_iter().filter_map(|(_, result)| result.map_err(|error| outcome = Err(error)).ok()).collect();
+    let mut results = Vec::new();
+    for (_, judged, ended) in runs {
+        outcome = both(outcome, both(ended, judged.map(|result| results.push(result))));
+    }
     (results, outcome)
+}
+
+/// Loses neither error.
+fn both(first: Result<()>, second: Result<()>) -> Result<()> {
+    match (first, second) {
+        (Err(first), Err(second)) => Err(anyhow::anyhow!("{first:#}\nerror: {second:#}")),
+        (first, second) => first.and(second),
+    }
 }
 
 /// For each plan its node image, or why it is skipped; and the engine's versions.
@@ -143,22 +165,23 @@ async fn prepare(
     Ok((images, session.versions().await?))
 }
 
-/// Completes the history of a run that has ended in any way.
-fn close_history(history: &mut History, outcome: Result<()>, observer: &Observer, progress: &Progress) {
-    history.problems.extend(outcome.err().map(|error| format!("{error:#}")));
-    history.problems.iter().for_each(|problem| progress.note(format!("inconclusive: {problem}")));
-    history.journal = observer.take();
+/// Makes a history fit to be judged, however far its run has got.
+fn complete(history: &mut History, journal: Journal) {
+    history.journal = journal;
     history.streams = replicas::expand(&history.streams, &history.journal, history.start);
     if history.start == 0 {
         history.streams.clear();
     } else if history.end == 0 {
         history.end = now();
+        if let Some(unfinished) = history.steps.last_mut().filter(|step| step.end == step.start) {
+            unfinished.end = history.end;
+        }
     }
 }
 
-/// From what is on disk alone, and off the thread on which other runs time their steps.
-async fn judge(store: Store) -> Result<RunResult> {
-    tokio::task::spawn_blocking(move || judge_stored(&store, &store.load()?)).await?
+/// From what is on disk alone, unless the history could not be saved. Off the thread on which other runs time their steps.
+async fn judge(store: Store, unsaved: Option<History>) -> Result<RunResult> {
+    tokio::task::spawn_blocking(move || judge_stored(&store, &unsaved.map_or_else(|| store.load(), Ok)?)).await?
 }
 
 /// Judges a history by the samples that lie beside it.

@@ -1,5 +1,6 @@
 //! Fetches and builds what a sandbox is made of, once, into the cache. The recipes are in harness/sandbox/.
 
+use std::collections::BTreeMap;
 use std::env;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
@@ -9,7 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::{MAPPED_ROOT, Sandbox, prerequisites};
+use super::{MAPPED_ROOT, Sandbox, pins, prerequisites};
 use crate::host::{Cache, Command, Progress, Workspace};
 use crate::model::text;
 use crate::scenario::KubernetesVersion;
@@ -32,6 +33,8 @@ pub struct Contents {
     /// For each Kubernetes version: its programs, and Docker's data with its node image.
     nodes: Vec<PathBuf>,
     pub kind: PathBuf,
+    /// The full version of each pinned Debian package.
+    pub packages: BTreeMap<String, String>,
 }
 
 fn release(version: KubernetesVersion) -> Result<&'static str> {
@@ -66,7 +69,7 @@ impl Contents {
             Ok(kind) if Command::new(&kind).arg("version").run().await.is_ok_and(|said| said.contains(KIND)) => kind,
             _ => fetch(Program::KIND, cache, progress).await?,
         };
-        Ok(Self { engine, nodes, kind })
+        Ok(Self { packages: pins::verify(&engine, &nodes)?, engine, nodes, kind })
     }
 
     /// The folder of a kubectl that fits the first node image.

@@ -4,6 +4,7 @@
 mod cgroup;
 mod contents;
 pub mod keeper;
+mod pins;
 pub mod prerequisites;
 
 use std::fs::{self, File};
@@ -143,6 +144,12 @@ impl Sandbox {
     pub async fn keep(&mut self) -> Result<()> {
         Ok(self.lifeline.write_all(b"keep\n").await?)
     }
+}
+
+/// Whether this `DOCKER_HOST` is that of a sandbox which has ended, and has taken all with it.
+pub fn has_ended(docker_host: &str) -> bool {
+    let socket = docker_host.strip_prefix("unix://").filter(|path| path.starts_with("/proc/"));
+    socket.is_some_and(|path| path.contains("/root/run/dnsdrill-") && matches!(fs::exists(path), Ok(false)))
 }
 
 /// Ends a workspace's sandbox, if it has one, with every container, mount and interface in it.

@@ -23,7 +23,7 @@ use anyhow::{Context, Result};
 use async_trait::async_trait;
 pub use stage::Stage;
 
-use crate::history::{Effect, FaultRecord};
+use crate::history::{Effect, FaultRecord, only_looks};
 use crate::model::{Micros, NodeName, Range, now};
 use crate::scenario::{Action, Pods, Step};
 
@@ -69,6 +69,7 @@ impl Held {
         self.fault.undo(stage).await.with_context(|| format!("the fault \"{}\" was not undone", self.description))?;
         if let Some(index) = self.record {
             stage.history.faults[index].during.end = now();
+            stage.note_history();
         }
         Ok(())
     }
@@ -86,7 +87,7 @@ impl Stage<'_> {
     /// An error makes the run inconclusive.
     pub async fn perform(&mut self, step: &Step) -> Result<Done> {
         self.steps_begun += 1;
-        if !step.action.only_looks() {
+        if !only_looks(&step.action.kind()) {
             self.last_change = now();
         }
         let fault: Box<dyn Fault> = match &step.action {
@@ -130,6 +131,7 @@ impl Stage<'_> {
         if let Some(effect) = held.fault.effect() {
             held.record = Some(self.history.faults.len());
             self.history.faults.push(FaultRecord { during: Range::new(self.last_change, Micros::MAX), effect });
+            self.note_history();
         }
         match step.action.hold().flatten() {
             None => self.held.push(held),

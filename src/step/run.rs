@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use tempfile::TempDir;
 
 use super::{Done, Stage};
-use crate::host::{Command, Running, archive};
+use crate::host::{Command, Running, Transcript, archive, scratch_dir};
 use crate::model::{Role, Span};
 use crate::scenario::step::Run;
 
@@ -46,9 +46,9 @@ pub async fn run(stage: &mut Stage<'_>, args: &Run) -> Result<Done> {
     let name = stage.unique("run");
     stage.store.write(format!("logs/{name}.log"), b"")?;
     let log = stage.store.path(format!("logs/{name}.log"));
-    let stdout = File::options().append(true).open(&log)?;
+    let (transcript, stdout) = Transcript::start(File::options().append(true).open(&log)?)?;
     let stderr = stdout.try_clone()?;
-    let files = tempfile::tempdir()?;
+    let files = scratch_dir()?;
     let command = command(stage, args, &name, &files).await?;
     let mut running = command.configure(|command| command.stdout(stdout).stderr(stderr)).spawn()?;
     drop(running.child.stdin.take());
@@ -60,6 +60,8 @@ pub async fn run(stage: &mut Stage<'_>, args: &Run) -> Result<Done> {
     }
     let timeout = args.timeout.unwrap_or(DEFAULT_TIMEOUT);
     let ended = tokio::time::timeout(timeout.0, job.running.finish()).await;
+    job.running.kill_group();
+    transcript.settle().await;
     job.judge(ended.map_err(|_| anyhow!("the command did not end within {timeout}{}", job.output()))??)?;
     Ok(Done::Noting(format!("its output is in logs/{name}.log")))
 }

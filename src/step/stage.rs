@@ -19,6 +19,8 @@ pub struct Stage<'a> {
     pub cluster: &'a Cluster,
     pub history: &'a mut History,
     pub store: &'a Store,
+    /// Is told when the history changes within a step.
+    on_change: &'a dyn Fn(&History),
     pub live: Live,
     pub home: Home,
     pub truths: Truths,
@@ -37,7 +39,7 @@ impl<'a> Stage<'a> {
         plan: &'a Plan,
         cluster: &'a Cluster,
         history: &'a mut History,
-        store: &'a Store,
+        (store, on_change): (&'a Store, &'a dyn Fn(&History)),
         (live, home, truths): (Live, Home, Truths),
         coredns: CoreDns,
     ) -> Self {
@@ -46,6 +48,7 @@ impl<'a> Stage<'a> {
             cluster,
             history,
             store,
+            on_change,
             live,
             home,
             truths,
@@ -56,6 +59,10 @@ impl<'a> Stage<'a> {
             held: vec![],
             background: vec![],
         }
+    }
+
+    pub(super) fn note_history(&self) {
+        (self.on_change)(self.history);
     }
 
     /// A name for something that the present step creates.
@@ -146,12 +153,14 @@ impl<'a> Stage<'a> {
         }
         self.truths.insert(name, to);
         self.live.track(&self.history.streams);
+        self.note_history();
     }
 
     /// From now on the node's probes are not expected to run.
     pub(super) fn note_off(&mut self, node: NodeName) -> Result<()> {
         ensure!(self.history.is_on(&node.to_string()), "{node} is already off, or has left the cluster");
         self.history.power_cuts.push(PowerCut { node: node.to_string(), off: now(), on: None });
+        self.note_history();
         Ok(())
     }
 
@@ -159,5 +168,6 @@ impl<'a> Stage<'a> {
         for cut in self.history.power_cuts.iter_mut().filter(|cut| cut.node == node.to_string()) {
             cut.on.get_or_insert_with(now);
         }
+        self.note_history();
     }
 }

@@ -57,7 +57,7 @@ pub(super) async fn install(cluster: &Cluster, chart: &Chart, objects: &[Value],
     if let Some(service) = dns::main_service(objects).filter(|service| service["spec"]["clusterIP"].is_string()) {
         cluster.api.apply(&reservation(service, chart), "").await?;
     }
-    let dir = tempfile::tempdir()?;
+    let dir = crate::host::scratch_dir()?;
     let program = chart.program.to_str().context("the path of helm is not UTF-8")?;
     let helm = isolated(cluster.local_command(program)).env("KUBECACHEDIR", dir.path()).arg("install");
     with_chart(helm, chart, dir.path())?.deadline(Duration::from_secs(360)).run().await.map(drop)

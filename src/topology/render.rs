@@ -25,7 +25,7 @@ pub struct Prepared {
 
 /// Copies of the plans, with every topology rendered and fitted to its cluster.
 pub async fn prepare(plans: &[Plan], progress: &Progress) -> Result<Prepared> {
-    let (mut plans, scratch) = (plans.to_vec(), tempfile::tempdir()?);
+    let (mut plans, scratch) = (plans.to_vec(), crate::host::scratch_dir()?);
     for plan in plans.iter_mut().filter(|plan| plan.skip.is_none()) {
         for mut bundle in std::mem::take(&mut plan.dns.bundles) {
             match &mut bundle.installer {

@@ -1,5 +1,6 @@
 //! The Kubernetes API, as JSON. Every call has a deadline, and outlasts the loss of one of several API servers.
 
+mod credentials;
 mod streams;
 
 use std::cell::RefCell;
@@ -24,6 +25,8 @@ pub type Patch = kube::api::Patch<Value>;
 
 const CALL_DEADLINE: Duration = Duration::from_secs(5);
 const PATIENCE: Duration = Duration::from_secs(45);
+/// For a cluster that has not answered yet.
+const FIRST_PATIENCE: Duration = Duration::from_secs(8);
 const SHORT_NAMES: [(&str, &str); 8] = [
     ("cm", "configmaps"),
     ("deploy", "deployments"),
@@ -91,7 +94,7 @@ impl Api {
 
     /// A context of the user's kubeconfig. The cluster is not asked yet.
     pub async fn of_context(context: &str) -> Result<Self> {
-        let kubeconfig = Kubeconfig::read().context("cannot read the kubeconfig")?;
+        let kubeconfig = credentials::users_kubeconfig()?;
         let names: Vec<&String> = kubeconfig.contexts.iter().map(|context| &context.name).collect();
         if !names.iter().any(|name| *name == context) {
             bail!("the kubeconfig has no context {context:?}\n  help: {}", text::suggest(context, names));
@@ -105,20 +108,24 @@ impl Api {
             config.proxy_url = None;
         }
         config.default_retry = false;
-        Ok(Self { client: config.try_into()?, resources: Rc::default() })
+        Ok(Self { client: credentials::log_in(config).await?, resources: Rc::default() })
     }
 
     /// Tries again for as long as the failure may lie with one server or one connection.
     async fn insist<T>(&self, call: impl AsyncFn() -> kube::Result<T>) -> Result<T> {
+        self.insist_for(PATIENCE, call).await
+    }
+
+    async fn insist_for<T>(&self, patience: Duration, call: impl AsyncFn() -> kube::Result<T>) -> Result<T> {
         let start = Instant::now();
         loop {
             let error = match tokio::time::timeout(CALL_DEADLINE, call()).await {
                 Ok(Ok(answer)) => return Ok(answer),
                 Ok(Err(kube::Error::Api(status))) => Refusal { code: status.code, message: status.message }.into(),
-                Ok(Err(error)) => anyhow!(error).context("cannot reach the API server"),
+                Ok(Err(error)) => credentials::discreet(error).context("cannot reach the API server"),
                 Err(_) => anyhow!("the API server does not answer"),
             };
-            if status_code(&error).is_some_and(|code| code < 500 && code != 429) || start.elapsed() > PATIENCE {
+            if status_code(&error).is_some_and(|code| code < 500 && code != 429) || start.elapsed() > patience {
                 return Err(error);
             }
             tokio::time::sleep(Duration::from_millis(500)).await;
@@ -155,6 +162,11 @@ impl Api {
         Ok(self.insist(async || self.client.apiserver_version().await).await?.git_version)
     }
 
+    /// The same as a first call, which soon gives up.
+    pub async fn greet(&self) -> Result<String> {
+        Ok(self.insist_for(FIRST_PATIENCE, async || self.client.apiserver_version().await).await?.git_version)
+    }
+
     pub async fn get(&self, id: &ObjectId) -> Result<Value> {
         self.send(self.request(id).await?.get(&id.name, &GetParams::default())?).await
     }
@@ -174,6 +186,11 @@ impl Api {
             list_at(&self.send(request.list(&ListParams::default().labels(labels))?).await?, "items").to_vec();
         items.iter_mut().for_each(|item| item["kind"] = resource.kind.as_str().into());
         Ok(items)
+    }
+
+    /// The nodes on which the agent can run.
+    pub async fn linux_nodes(&self) -> Result<Vec<Value>> {
+        self.list("nodes", None, "kubernetes.io/os=linux").await
     }
 
     /// Server-side apply. `namespace` is for an object that names none.

@@ -173,6 +173,7 @@ impl<'a> Fleet<'a> {
             });
             self.followers.insert(name.clone(), follower);
         }
+        self.guest.draft.amend(|draft| (draft.streams, draft.clocks) = (history.streams.clone(), self.live.clocks()));
         let members = nodes(self.guest);
         self.live.track(
             &history.streams.iter().filter(|stream| members.contains_key(&stream.node)).cloned().collect::<Vec<_>>(),
@@ -209,7 +210,15 @@ impl<'a> Fleet<'a> {
             without.extend((probes < self.groups.values().flatten().count()).then_some(node));
         }
 
+        let is_cut_short =
+            |stream: &&Stream| self.live.health(&stream.node, &stream.spec.key).latest < Some(history.end);
+        let running = self.live.running(history);
+        let silent: BTreeSet<_> = running.iter().filter(is_cut_short).map(|stream| &stream.node).collect();
         let notes = &mut history.about.notes;
+        notes.extend(silent.iter().map(|node| {
+            let why = self.live.trouble(node).unwrap_or("its probe is frozen, or has died".to_owned());
+            format!("The last samples of {node} never came: {why}.")
+        }));
         if !without.is_empty() {
             notes.push(format!("Not judged, for lack of a probe: {}.", text::list(without, "and")));
         }

@@ -10,6 +10,7 @@ use anyhow::Result;
 
 use self::fleet::Fleet;
 use super::guest::{Guest, Visit};
+use super::lapse;
 use crate::history::{History, StepRecord};
 use crate::host::their_command;
 use crate::model::{Slo, Span, now};
@@ -46,6 +47,7 @@ impl Watch {
         };
         let mut fleet = visit.interrupt.or_cancel(start).await?;
 
+        guest.draft.note(history);
         let mut steps = Vec::new();
         let outcome = fleet.while_following(history, self.take_steps(visit, guest, &mut steps)).await;
         (history.end, history.steps) = (now(), steps);
@@ -56,32 +58,42 @@ impl Watch {
         history.problems.extend(visit.interrupt.signal().and(self.linger).map(|_| "interrupted".to_owned()));
 
         guest.progress.begin("collecting samples and logs");
+        guest.draft.note(history);
         // The command may have left the API down, and the samples then wait on the nodes.
         let grace = Duration::from_secs(if visit.interrupt.signal().is_some() { 5 } else { 90 });
         let (live, so_far) = (fleet.live.clone(), history.clone());
         fleet.while_following(history, live.await_last_samples(&so_far, grace)).await;
         guest.observer.read_logs().await;
         fleet.conclude(history)?;
+        // An upgrade may well restart a probe, so here its hole is left to the verdict.
+        history
+            .about
+            .notes
+            .extend(lapse::find(history, &guest.store, false)?.iter().map(|lapse| format!("Unobserved: {lapse}.")));
         outcome.map(drop)
     }
 
     /// Returns the command's exit status.
     async fn take_steps(&self, visit: &Visit<'_>, guest: &Guest, steps: &mut Vec<StepRecord>) -> Result<Option<u8>> {
-        let begin = |id: &str, kind: &str, description: String| {
+        let begin = |earlier: &[StepRecord], id: &str, kind: &str, description: String| {
             guest.progress.begin(&description);
-            StepRecord::begin(Some(id.to_owned()), kind.to_owned(), description)
+            let step = StepRecord::begin(Some(id.to_owned()), kind.to_owned(), description);
+            guest.draft.amend(|draft| draft.steps = [earlier, std::slice::from_ref(&step)].concat());
+            // A disk that is full is noticed by the next save too.
+            guest.draft.save().ok();
+            step
         };
         let mut exit = None;
         if let Some((program, arguments)) = self.command.split_first() {
             // Its arguments may hold secrets, so only the program is named.
-            let step = begin(COMMAND, COMMAND, format!("run {}", program.display()));
+            let step = begin(steps, COMMAND, COMMAND, format!("run {}", program.display()));
             let code = their_command::run(program, arguments).await?;
             steps.push(StepRecord { end: now(), note: Some(format!("it exited with {code}")), ..step });
             exit = Some(code);
         }
 
         let length = self.linger.map_or("until Ctrl-C".to_owned(), |linger| format!("for {linger}"));
-        let step = begin(SETTLE, "observe", format!("observe {length}"));
+        let step = begin(steps, SETTLE, "observe", format!("observe {length}"));
         let slept =
             tokio::time::timeout(self.linger.map_or(Duration::MAX, |linger| linger.0), visit.interrupt.arrived()).await;
         steps.push(StepRecord { end: now(), note: slept.ok().map(|()| "a signal ended it".to_owned()), ..step });

@@ -70,10 +70,6 @@ impl Action {
         variant_name(self)
     }
 
-    pub fn only_looks(&self) -> bool {
-        matches!(self, Action::Observe(_) | Action::WaitFor(_) | Action::Assert(_) | Action::Conformance(_))
-    }
-
     /// For a fault that can be undone: its `for`, after which the step itself undoes it.
     pub fn hold(&self) -> Option<Option<Span>> {
         match self {
