@@ -99,6 +99,21 @@ jobs:
           retention-days: 30
           overwrite: true
 
+  mishaps:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v6
+        with: {persist-credentials: false}
+      - run: sudo sysctl fs.inotify.max_user_instances=1024 fs.inotify.max_user_watches=1048576
+      # The sandbox is built with micromamba, and needs root.
+      - run: |
+          conda create --quiet --yes --prefix "$RUNNER_TEMP/tools" --override-channels --channel conda-forge micromamba
+          sudo env "PATH=$PATH:$RUNNER_TEMP/tools/bin" "RUSTUP_HOME=$HOME/.rustup" ci/test mishaps
+      - if: failure()
+        uses: actions/upload-artifact@v7
+        with: {name: mishaps, path: target/tmp/runs, retention-days: 7, overwrite: true}
+
   coredns-releases:
     needs: build
     runs-on: ubuntu-24.04

@@ -3,13 +3,7 @@
 # It exits as dnsdrill did, or with 99 if the engine or the user's kubeconfig is not as it was before.
 set -euo pipefail
 
-state() {
-    docker ps --all --quiet
-    docker images --all --quiet | sort
-    docker volume ls --quiet
-    docker network ls --quiet
-    cat "$KUBECONFIG"
-}
+state() { "$(dirname "$0")/engine-state.sh"; }
 
 docker create --label io.x-k8s.kind.cluster=the-users-own "$DNSDRILL_NODE_IMAGE" >/dev/null
 echo "# the user's own" >"$KUBECONFIG"

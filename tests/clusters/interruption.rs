@@ -1,118 +1,178 @@
-//! Ctrl-C and `kill -9` at each kind of moment. These tests look at the whole machine, so nothing may run beside them.
+//! Ctrl-C, `kill -9` and other mishaps of the harness, several to a cluster. tests/mishaps has the long sweep.
 
-use std::collections::BTreeSet;
 use std::fs;
-use std::io::{BufRead, BufReader};
-use std::os::unix::process::CommandExt;
-use std::path::Path;
-use std::process::{Command, Stdio};
-use std::thread::sleep;
-use std::time::Duration;
+use std::net::TcpListener;
+use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
 
-use nix::sys::signal::{Signal, killpg};
-use nix::unistd::Pid;
-use rstest::rstest;
+use nix::sys::signal::{Signal, kill};
 
-use super::common::{BINARY, Ran, dnsdrill, run};
-use super::{out, scenario, verdicts};
+use super::apart::{Apart, Job, assert_says, doubts, list};
+use super::common::{BINARY, run};
+use super::find;
 
-/// Every child inherits it, and so can be found even after it has left the family.
-const MARK: &str = "DNSDRILL_TEST_MARK";
+const FILE: &str = "tests/clusters/bad-luck.yaml";
 
-/// Mounts, the cgroups of sandboxes, and the processes that a sandbox or a marked command started.
-fn traces() -> BTreeSet<String> {
-    let mounts = fs::read_to_string("/proc/self/mounts").unwrap();
-    let hierarchy = mounts.lines().find(|line| line.contains(" cgroup2 ")).unwrap().split(' ').nth(1).unwrap();
-    let names = |dir: &str| {
-        fs::read_dir(dir).unwrap().flatten().map(|entry| entry.path().display().to_string()).collect::<Vec<_>>()
-    };
-    let read = |process: &str, file| {
-        String::from_utf8_lossy(&fs::read(Path::new(process).join(file)).unwrap_or_default()).into_owned()
-    };
-    let is_ours = |process: &String| {
-        !read(process, "cmdline").is_empty()
-            && (read(process, "environ").contains(MARK) || read(process, "cgroup").contains("/dnsdrill-"))
-    };
-    let processes =
-        names("/proc").into_iter().filter(is_ours).map(|process| format!("{process} {}", read(&process, "cmdline")));
-    let cgroups = names(hierarchy).into_iter().filter(|path| path.contains("/dnsdrill-"));
-    mounts.lines().map(str::to_owned).chain(cgroups).chain(processes).collect()
+fn in_sandbox(apart: &Apart, variant: &str) -> Job {
+    apart.start(&mut apart.scenario(&format!("{FILE} --engine sandbox --variant {variant}")))
 }
 
-/// Signals the whole process group, as a terminal does, a while after the progress has said something.
-fn interrupt(command: &mut Command, after: &str, delay_ms: u64, signal: Signal) -> Ran {
-    let mut child =
-        command.env(MARK, "").process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    let mut lines =
-        BufReader::new(child.stderr.take().unwrap()).lines().map_while(Result::ok).inspect(|line| eprintln!("{line}"));
-    let reached = lines.any(|line| line.contains(after));
-    sleep(Duration::from_millis(delay_ms));
-    // Impatient people press it twice.
-    for _ in 0..2 {
-        killpg(Pid::from_raw(child.id() as i32), signal).ok();
-        sleep(Duration::from_millis(100));
-    }
-    let stderr = lines.collect::<Vec<_>>().join("\n");
-    let ran = Ran { stderr, ..child.wait_with_output().unwrap().into() };
-    assert!(reached, "it never said {after:?}");
-    ran
-}
-
-#[rstest]
-#[case("using the sandbox", 300)]
-#[case("adding the agent", 200)]
-#[case("creating a kind cluster", 6000)]
-#[case("power on edge-1", 200)]
+#[test]
 #[ignore = "makes real clusters"]
-fn ctrl_c_leaves_nothing_behind(#[case] after: &str, #[case] delay_ms: u64) {
-    let before = traces();
-    let mut command = scenario("ctrl-c", "edge-reboot --variant cached-discovery");
-    let ran = interrupt(&mut command, after, delay_ms, Signal::SIGINT).exits(130);
-    assert_eq!(traces(), before);
-    if after.starts_with("power on") {
-        assert_eq!(verdicts(&ran.json()), ["cached-discovery inconclusive"]);
-        assert!(ran.json()["runs"][0]["streams"][0]["sent"].as_u64() > Some(100));
+fn a_run_outlives_its_neighbours_names_its_lost_probes_shows_no_key_and_ends_at_ctrl_c() {
+    let apart = Apart::with_sandbox();
+    let job = in_sandbox(&apart, "probes-and-keys").after("preparing the nodes", 0);
+    let private = list(apart.path("v1/work"))[0].join("kubeconfigs");
+    let kubeconfig = &list(&private)[0];
+    let mode = |path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
+    assert_eq!((mode(&private), mode(kubeconfig)), (0o700, 0o600));
+    let kubeconfig = fs::read_to_string(kubeconfig).unwrap();
+    let key = &kubeconfig.split_once("client-key-data: ").unwrap().1[100..160];
+
+    assert_says(&run(&mut apart.dnsdrill("clean")).exits(0).stdout, "still running, and left alone: 1");
+    assert_says(&run(&mut apart.dnsdrill("clean --cache")).exits(3).stderr, "another dnsdrill is using the cache");
+    apart.start(&mut apart.dnsdrill("sandbox -- true")).end().exits(0);
+
+    let ran = job.after("step 6/6", 0).signal(Signal::SIGINT).exits(130);
+    apart.assert_nothing_is_left();
+    let result = &ran.json()["runs"][0];
+    let reasons = doubts(result);
+    assert_says(&reasons, "the probe killed on control-plane-1 was killed or crashed");
+    assert_says(&reasons, "the probe frozen on control-plane-1 sent nothing for");
+    assert!(reasons.ends_with("interrupted\n") && reasons.lines().count() == 3, "{reasons}");
+    assert!(find(&result["streams"], "probe", "spared")["outcomes"]["ok"].as_u64() > Some(500));
+    assert!(result["versions"]["containerd"].as_str().unwrap().starts_with("1.7."));
+
+    let stored = apart.out.join("bad-luck/probes-and-keys");
+    let log = |name| fs::read_to_string(stored.join("logs").join(name)).unwrap();
+    assert_says(&log("run-1.log"), "client-key-data: (redacted)");
+    assert_eq!(log("run-2.log"), "(redacted)\n");
+    assert!(!(ran.stdout + &ran.stderr).contains(key));
+    run(Command::new("grep").args(["-rF", "-e", key, "-e", "PRIVATE KEY"]).arg(&apart.out)).exits(1);
+
+    let samples = fs::File::options().write(true).open(&list(stored.join("samples/control-plane-1"))[0]).unwrap();
+    samples.set_len(samples.metadata().unwrap().len() - 1).unwrap();
+    assert_says(&doubts(&apart.report().exits(3).json()["runs"][0]), ".samples is torn");
+}
+
+/// A sandbox, as a stand-in for the user's Docker.
+struct Docker {
+    job: Job,
+    _apart: Apart,
+}
+
+impl Docker {
+    fn start() -> Self {
+        let apart = Apart::with_sandbox();
+        let script = r#"docker create --label io.x-k8s.kind.cluster=the-users-own "$DNSDRILL_NODE_IMAGE"
+            echo "the user's own" >"$KUBECONFIG"; echo "it is $$" >&2; exec sleep 1800"#;
+        let job = apart.start(apart.dnsdrill("sandbox -- sh -ec").arg(script));
+        Self { job: job.after("it is ", 0), _apart: apart }
+    }
+
+    /// Runs a line of shell with this engine, in its network.
+    fn shell(&self, apart: &Apart, line: &str) -> Command {
+        let process = format!("/proc/{}", self.job.said().rsplit_once("it is ").unwrap().1.trim());
+        let environment = fs::read_to_string(format!("{process}/environ")).unwrap();
+        let variables = environment.split('\0').filter_map(|variable| variable.split_once('='));
+        let mut command = apart.command("nsenter");
+        command.envs(variables.filter(|(name, _)| !["DNSDRILL_CACHE", "TMPDIR"].contains(name)));
+        command.arg(format!("--net={process}/ns/net")).args(["sh", "-c", line, BINARY]).arg(&apart.out);
+        command
     }
 }
 
 #[test]
-#[ignore = "fetches packages"]
-fn ctrl_c_during_the_first_build_leaves_nothing_behind() {
-    let (before, cache) = (traces(), tempfile::tempdir().unwrap());
-    interrupt(
-        scenario("ctrl-c", "edge-reboot").env("DNSDRILL_CACHE", cache.path()),
-        "fetching Docker",
-        9000,
-        Signal::SIGINT,
-    )
-    .exits(130);
-    assert_eq!(traces(), before);
-    assert_eq!(fs::read_dir(cache.path().join("v1/partial")).unwrap().count(), 0);
-}
-
-#[rstest]
-#[case("adding the agent", 300)]
-#[case("creating a kind cluster", 1000)]
-#[case("creating a kind cluster", 8000)]
 #[ignore = "makes real clusters"]
-fn ctrl_c_leaves_a_docker_engine_as_it_was(#[case] after: &str, #[case] delay_ms: u64) {
-    let before = traces();
-    let mut command = dnsdrill(&["sandbox", "--", "tests/clusters/as-docker-user.sh", BINARY, "edge-reboot", "--out"]);
-    let ran = interrupt(command.arg(out("ctrl-c")), after, delay_ms, Signal::SIGINT).exits(130);
-    assert!(ran.stderr.contains("the engine is as it was"), "{}", ran.stderr);
-    assert_eq!(traces(), before);
+fn a_docker_engine_is_left_as_it_was_by_ctrl_c_and_by_the_run_after_a_kill() {
+    let (docker, apart) = (Docker::start(), Apart::with_sandbox());
+    let state = || run(&mut docker.shell(&apart, "tests/clusters/engine-state.sh")).exits(0).stdout;
+    let start = |flags: &str| {
+        let engine = r#"--engine docker --node-image "$DNSDRILL_NODE_IMAGE" --out "$1""#;
+        fs::remove_dir_all(&apart.out).ok();
+        apart.start(&mut docker.shell(&apart, &format!(r#"exec "$0" scenario {FILE} {engine} {flags}"#)))
+    };
+    let before = state();
+    for (moment, delay_ms) in [("adding the agent", 300), ("creating a kind cluster", 2000)] {
+        start("--variant short").after(moment, delay_ms).signal(Signal::SIGINT).exits(130);
+        assert_eq!(state(), before);
+        apart.assert_nothing_is_left();
+    }
+
+    start("--variant in-a-fault --variant short --jobs 1 --keep").after("step 2/2", 3000).signal(Signal::SIGKILL);
+    apart.await_no_process();
+    assert_ne!(state(), before);
+    let result = apart.report().exits(3).json();
+    let killed = find(&result["runs"], "variant", "in-a-fault");
+    assert_says(&doubts(killed), "was killed, ran out of disk, or is still running; the record ends at \"step 2/2");
+    assert_eq!(killed["steps"][1]["kind"], "upstream");
+    assert!(killed["streams"][0]["outcomes"]["ok"].as_u64() > Some(100));
+    assert_says(&doubts(find(&result["runs"], "variant", "short")), "the run had not begun");
+
+    // This command is not told of that engine.
+    assert_says(&apart.start(&mut apart.dnsdrill("sandbox -- true")).end().exits(0).stderr, "when it was killed");
+    assert_eq!(state(), before);
+    apart.assert_nothing_is_left();
+    docker.job.signal(Signal::SIGINT);
 }
 
 #[test]
 #[ignore = "makes real clusters"]
 fn after_a_kill_the_sandbox_ends_by_itself_and_clean_removes_the_rest() {
-    let before = traces();
-    interrupt(&mut scenario("kill", "anti-affinity-price"), "creating a kind cluster", 4000, Signal::SIGKILL);
-    let only_the_cgroup_is_left = (0..300).any(|_| {
-        sleep(Duration::from_millis(200));
-        traces().difference(&before).count() == 1
+    let apart = Apart::with_sandbox();
+    in_sandbox(&apart, "short").after("adding the agent", 200).signal(Signal::SIGKILL);
+    apart.await_no_process();
+    assert_says(&doubts(&apart.report().exits(3).json()["runs"][0]), "its command was killed");
+    assert_says(&run(&mut apart.dnsdrill("clean")).exits(0).stdout, "removed what 1 command left");
+    apart.assert_nothing_is_left();
+}
+
+#[test]
+#[ignore = "makes real clusters"]
+fn an_engine_that_dies_is_named_first() {
+    let apart = Apart::with_sandbox();
+    let job = in_sandbox(&apart, "short").after("creating a kind cluster", 500);
+    kill(apart.dockerd(), Signal::SIGKILL).unwrap();
+    let reasons = doubts(&job.end().exits(3).json()["runs"][0]);
+    assert!(reasons.starts_with("the Docker engine has died or hangs"), "{reasons}");
+    apart.assert_nothing_is_left();
+}
+
+#[test]
+#[ignore = "makes real clusters"]
+fn a_disk_that_fills_up_ends_the_run_with_a_result() {
+    let apart = Apart::with_sandbox();
+    fs::create_dir_all(&apart.out).unwrap();
+    let script = r#"mount -t tmpfs -o size=1m small "$1"; exec "$0" scenario --format json --out "$@""#;
+    let mut command = apart.command("unshare");
+    command.args(["--mount", "sh", "-ec", script, BINARY]).arg(&apart.out);
+    let job = apart.start(command.args([FILE, "--engine=sandbox", "--variant=short"])).after("creating a kind", 0);
+    let filler = format!("/proc/{}/root{}/filler", job.id(), apart.out.display());
+    fs::write(filler, vec![0; 2 << 20]).unwrap_err();
+    assert_says(&doubts(&job.end().exits(3).json()["runs"][0]), "history.json: No space left on device");
+    apart.assert_nothing_is_left();
+}
+
+/// A socket that nobody reads stands in for both. They wait side by side.
+#[test]
+#[ignore = "waits for deadlines"]
+fn an_api_or_an_engine_that_accepts_and_never_answers_is_given_up() {
+    let (apart, mute) = (Apart::with_sandbox(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let address = mute.local_addr().unwrap();
+    let kubeconfig = format!(
+        "contexts: [{{name: c, context: {{cluster: c}}}}]\nclusters: [{{name: c, cluster: {{server: 'http://{address}'}}}}]"
+    );
+    fs::write(apart.path("kubeconfig"), kubeconfig).unwrap();
+    let of_api = ["watch", "conformance", "clean"].map(|verb| {
+        let mut command = apart.dnsdrill(&format!("{verb} --context c"));
+        apart.start(command.env("KUBECONFIG", apart.path("kubeconfig")).current_dir(&apart.dir))
     });
-    assert!(only_the_cgroup_is_left, "{:#?}", traces().difference(&before));
-    assert!(run(&mut dnsdrill(&["clean"])).exits(0).stdout.contains("removed what 1 command left"));
-    assert_eq!(traces(), before);
+    let engine = list(apart.path("v1/entries")).into_iter().find(|entry| entry.join("bin/docker").exists()).unwrap();
+    let mut command = apart.scenario(&format!("{FILE} --engine docker"));
+    let of_engine = apart.start(command.env("PATH", engine.join("bin")).env("DOCKER_HOST", format!("tcp://{address}")));
+
+    of_api.into_iter().for_each(|job| assert_says(&job.end().exits(3).stderr, "the API server does not answer"));
+    assert_says(&of_engine.end().exits(3).stderr, "no Docker engine answers: `docker version");
+    assert!(list(apart.path("reports/runs")).is_empty() && list(&apart.out).is_empty());
+    apart.assert_nothing_is_left();
 }

@@ -1,6 +1,8 @@
 //! Tests on real kind clusters, always in the sandbox. They need root and minutes, so `cargo test` skips them and
 //! `ci/test` runs them.
 
+#[path = "../common/apart.rs"]
+mod apart;
 #[path = "../common/mod.rs"]
 mod common;
 mod conformance;

@@ -45,5 +45,8 @@ fn a_cluster_made_by_hand_is_measured_with_the_least_permissions_and_left_as_it_
     assert_eq!(interrupted["commandExit"], 130);
     assert!(interrupted["notes"].to_string().contains("The cluster forbids host paths"));
     assert!(read("clean-while-alive.out").contains("still running, and left alone: 1"));
+    let killed = visit("killed-report", "3", "inconclusive");
+    assert!(killed["reasons"][0].to_string().contains("its command was killed"));
+    assert!(find(&killed["streams"], "node", "own-worker")["sent"].as_u64() > Some(100));
     assert_eq!(read("clean.out"), "removed what 1 command left\n");
 }

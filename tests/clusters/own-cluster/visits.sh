@@ -74,7 +74,11 @@ before=$(state)
 visit interrupted watch --agent-image example.org/agent:1 -- sh -c \
     '"$0" clean --context least >"$1"; sleep 2; kill -INT $PPID; exec sleep 600' "$dnsdrill" "$out/clean-while-alive.out"
 
-# shellcheck disable=SC2016
-"$dnsdrill" watch --context least --agent-image example.org/agent:1 --out "$out/killed" -- sh -c 'kill -KILL $PPID' || true
+# The second removes what the first has left, and `clean` what the second has.
+for killed in killed killed-again; do
+    # shellcheck disable=SC2016
+    "$dnsdrill" watch --context least --agent-image example.org/agent:1 --out "$out/$killed" -- sh -c 'kill -KILL $PPID' || true
+done
+"$dnsdrill" report "$out/killed" --out "$out/killed-report" >/dev/null || echo $? >"$out/killed-report.exit"
 "$dnsdrill" clean --context least >"$out/clean.out"
 diff <(echo "$before") <(state)
