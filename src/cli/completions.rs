@@ -7,6 +7,7 @@ use super::{Cli, print};
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The shell that is to read the script
     shell: Shell,
 }
 

@@ -11,14 +11,14 @@ use crate::model::shape::variant_name;
 use crate::scenario::step::Conformance;
 use crate::scenario::{IpFamily, ProxyMode, Scenario, Source};
 
+const FOR_NEW_CLUSTERS: [&str; 7] =
+    ["keep", "kubernetes", "node_image", "engine", "TopologyArgs", "ip_family", "proxy_mode"];
+
 #[derive(clap::Args)]
 pub struct Args {
     /// Check this cluster of your kubeconfig, instead of a new kind cluster
-    #[arg(long, value_name = "CTX", conflicts_with_all = ["Clusters", "TopologyArgs", "ip_family", "proxy_mode"])]
+    #[arg(long, value_name = "CTX", conflicts_with_all = FOR_NEW_CLUSTERS)]
     context: Option<String>,
-    /// A pushed image from `dnsdrill agent-image`. A kind cluster on this machine needs none
-    #[arg(long, value_name = "REF", requires = "context")]
-    agent_image: Option<String>,
     /// Fail on any check, not only on a MUST
     #[arg(long)]
     strict: bool,
@@ -28,7 +28,7 @@ pub struct Args {
     /// A new or empty folder for the results [default: reports/runs/<time>]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// [default: ipv4]
+    /// The new cluster's addresses [default: ipv4]
     #[arg(long, value_enum)]
     ip_family: Option<IpFamily>,
     /// kube-proxy's [default: iptables]
@@ -47,7 +47,7 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
     let options = Conformance { strict: args.strict, within: args.within, ..Conformance::default() };
     options.check().map_err(|message| bad_input(with_help(message)))?;
     if let Some(context) = &args.context {
-        let (image, out) = (args.agent_image.as_deref(), args.out.as_deref());
+        let (image, out) = (args.clusters.agent_image.as_deref(), args.out.as_deref());
         return super::watch::visit(context, image, out, format, async |visit| visit.conformance(&options).await);
     }
     let params = [

@@ -7,6 +7,7 @@ use crate::cluster::{EngineChoice, diagnose};
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The engine to check
     #[arg(long, value_enum, default_value_t = EngineChoice::Auto)]
     engine: EngineChoice,
 }

@@ -15,6 +15,8 @@ mod report;
 mod sandbox;
 mod scenario;
 mod schema;
+#[cfg(test)]
+mod tests;
 mod topology;
 mod watch;
 
@@ -31,7 +33,7 @@ use crate::model::text::printable;
 
 /// Breaks the DNS of a real Kubernetes cluster, measures every gap in resolution, and judges it against SLOs
 #[derive(Parser)]
-#[command(version, bin_name = "dnsdrill", after_help = exit::HELP)]
+#[command(version, bin_name = "dnsdrill", after_help = format!("Example:\n  dnsdrill scenario edge-reboot\n\n{}", exit::HELP))]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -100,6 +102,7 @@ enum Command {
     Completions(completions::Args),
     #[command(hide = true, subcommand)]
     Agent(Agent),
+    #[cfg(target_os = "linux")]
     #[command(hide = true)]
     Keeper(crate::sandbox::keeper::Options),
 }
@@ -123,6 +126,7 @@ pub fn main() -> ExitCode {
         Command::Schema(args) => schema::run(&args),
         Command::Completions(args) => completions::run(&args),
         Command::Agent(agent) => agent.run().map(|()| Exit::AsExpected),
+        #[cfg(target_os = "linux")]
         Command::Keeper(options) => crate::sandbox::keeper::run(&options).map(|()| Exit::AsExpected),
     };
     crate::host::dismiss_warden();

@@ -19,8 +19,10 @@ use crate::verdict;
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// Whom to ask; the port may be left out for 53
     #[arg(long, value_name = "IP:PORT", value_parser = model::parse_server)]
     server: SocketAddr,
+    /// What to ask for
     #[arg(long, value_parser = |name: &str| model::parse_name(name).map(|_| name.to_owned()))]
     name: String,
     /// [default: A, or AAAA if an IPv6 address is expected]

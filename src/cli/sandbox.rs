@@ -19,6 +19,7 @@ pub struct Args {
     /// The release of the node image, which $DNSDRILL_NODE_IMAGE then names
     #[arg(long, value_name = "X.Y", default_value_t = DEFAULT_KUBERNETES)]
     kubernetes: KubernetesVersion,
+    /// What to run
     #[arg(required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
 }

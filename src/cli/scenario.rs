@@ -13,7 +13,7 @@ use crate::host::Screen;
 use crate::model::text::{self, printable};
 use crate::report::Report;
 use crate::run;
-use crate::scenario::{KubernetesVersion, Plan, Scenario, Source};
+use crate::scenario::{Action, KubernetesVersion, Plan, Scenario, Source};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -37,7 +37,7 @@ pub struct Args {
     /// Run each variant N times, and report the spread of each measure
     #[arg(long, value_name = "N", default_value = "1")]
     repeat: NonZeroU16,
-    /// Validate and print the plan; start nothing
+    /// Validate, and print the plan with every command that it would run; start nothing
     #[arg(long)]
     dry_run: bool,
     /// A new or empty folder for the results [default: reports/runs/<time>]
@@ -59,6 +59,10 @@ pub struct Clusters {
     /// A kind node image, instead of the one for that release
     #[arg(long, value_name = "REF", conflicts_with = "kubernetes")]
     node_image: Option<String>,
+    /// The agent's image, for nodes that cannot run this binary. For new clusters it may be an archive
+    #[arg(long, value_name = "REF")]
+    pub agent_image: Option<String>,
+    /// Where the clusters run
     #[arg(long, value_enum, default_value_t = EngineChoice::Auto)]
     engine: EngineChoice,
 }
@@ -95,8 +99,8 @@ pub fn run_plans(
     format: Format,
 ) -> Result<Exit> {
     let out = claim_folder(chosen.as_deref())?;
-    let Clusters { keep, kubernetes, node_image, engine } = clusters;
-    let options = run::Options { engine, kubernetes, node_image, jobs, keep };
+    let Clusters { keep, kubernetes, node_image, agent_image, engine } = clusters;
+    let options = run::Options { engine, kubernetes, node_image, agent_image, jobs, keep };
     with_runtime(async |interrupt| {
         let (results, outcome) = run::run_all(plans, &options, &out, interrupt).await;
         if results.is_empty() {
@@ -160,8 +164,11 @@ fn dry_run(plans: &[Plan], format: Format) -> Result<()> {
             setup.chain(steps).map(|line| format!("#   {}\n", printable(&line).replace('\n', "\\n"))).collect();
         format!("---\n# {title}\n{outline}{}", plan.to_yaml())
     };
-    let described =
-        |plan: &Plan| json!({"scenario": plan.name, "variant": plan.variant, "params": plan.params, "plan": plan});
+    let described = |plan: &Plan| {
+        let actions = plan.setup.iter().chain(&plan.steps).map(|step| &step.action);
+        let commands: Vec<_> = actions.filter(|it| matches!(it, Action::Run(_))).map(ToString::to_string).collect();
+        json!({"scenario": plan.name, "variant": plan.variant, "params": plan.params, "commands": commands, "plan": plan})
+    };
     print_either(
         format,
         &plans.iter().map(document).collect::<String>(),

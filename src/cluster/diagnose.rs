@@ -16,6 +16,8 @@ pub async fn diagnose(choice: EngineChoice) -> Result<(&'static str, Vec<Prerequ
         ("sandbox", prerequisites::to_run().into_iter().chain(prerequisites::to_build()).collect())
     };
     needed.extend(for_either(&Cache::locate()?));
+    // Elsewhere the nodes have the kernel of Docker's virtual machine, which cannot be asked from here.
+    needed.retain(|needed| cfg!(target_os = "linux") || !needed.what.contains("inotify"));
     Ok((engine, needed))
 }
 

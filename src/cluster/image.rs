@@ -31,6 +31,17 @@ pub fn kindest_node(version: KubernetesVersion) -> Result<String> {
     Ok(format!("kindest/node:{tag}"))
 }
 
+/// What the engine says of an image, which it pulls first if it must.
+pub(super) async fn obtain(engine: &Engine, what: &str, image: &str, progress: &Progress) -> Result<Value> {
+    let inspect = || engine.docker().args(["image", "inspect", "--format", "{{json .}}", "--", image]).run();
+    if inspect().await.is_err() {
+        progress.begin(format!("pulling {image}"));
+        let pull = engine.docker().args(["pull", "--", image]).deadline(Duration::from_secs(30 * 60));
+        pull.run().await.with_context(|| format!("the engine neither has the {what} {image} nor can pull it"))?;
+    }
+    Ok(serde_json::from_str(&inspect().await?)?)
+}
+
 #[derive(Clone)]
 pub struct NodeImage {
     pub base: String,
@@ -56,19 +67,12 @@ impl NodeImage {
         payload: &Payload,
         progress: &Progress,
     ) -> Result<Self> {
-        let inspect = || engine.docker().args(["image", "inspect", "--format", "{{json .}}", "--", base]).run();
-        if inspect().await.is_err() {
-            progress.begin(format!("pulling {base}"));
-            let pull = engine.docker().args(["pull", "--", base]).deadline(Duration::from_secs(30 * 60));
-            pull.run()
-                .await
-                .with_context(|| format!("the engine neither has the node image {base} nor can pull it"))?;
-        }
-        let details: Value = serde_json::from_str(&inspect().await?)?;
-        let (theirs, ours) = (text_at(&details, "Architecture"), payload::architecture());
+        let details = obtain(engine, "node image", base, progress).await?;
+        let (theirs, ours) = (text_at(&details, "Architecture"), &payload.architecture);
         ensure!(
             theirs == ours,
-            "{base} is for {theirs}, and this dnsdrill for {ours}\n  help: use an image for {ours}"
+            "{base} is for {theirs}, and the agent for {ours}\n  help: {}",
+            payload::BUILD_AN_IMAGE
         );
         let label = |name: &str| details["Config"]["Labels"][name].as_str();
         let offline = match label(IMAGE_LABEL_COREDNS).zip(label(IMAGE_LABEL_ETCD)) {

@@ -12,6 +12,7 @@ pub mod leftovers;
 mod network;
 mod node;
 mod payload;
+mod prebuilt;
 mod provision;
 mod session;
 

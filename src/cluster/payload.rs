@@ -15,10 +15,15 @@ const BINARY: &str = "/opt/dnsdrill/dnsdrill";
 const LOADER: &str = "/opt/dnsdrill/loader";
 const NAME_SERVICES: [&str; 3] = ["libnss_dns.so.2", "libnss_files.so.2", "libresolv.so.2"];
 const LIBRARIES: &str = "/opt/dnsdrill/lib";
+/// How a container of the agent's image runs dnsdrill.
+pub(super) const START: [&str; 4] = [LOADER, "--library-path", LIBRARIES, BINARY];
+/// The remedy wherever this binary cannot be the agent.
+pub(super) const BUILD_AN_IMAGE: &str =
+    "in dnsdrill's source, run `docker build --tag dnsdrill-agent .`, and then pass --agent-image dnsdrill-agent";
 
 /// How a container of the agent's image runs one of the agent's commands.
 pub fn agent_command<'a>(arguments: &[&'a str]) -> Vec<&'a str> {
-    [&[LOADER, "--library-path", LIBRARIES, BINARY, "agent"], arguments].concat()
+    [&START[..], &["agent"], arguments].concat()
 }
 
 #[derive(Clone)]
@@ -28,6 +33,8 @@ pub struct Payload {
     pub image_name: String,
     /// The image, as `docker save` would write it.
     pub image: Bytes,
+    /// As images name it.
+    pub(super) architecture: String,
 }
 
 /// The name of an agent's image that is in no registry.
@@ -36,7 +43,7 @@ pub(super) fn local_image(tag: &str) -> String {
 }
 
 /// This machine's architecture, as images name it.
-pub(super) fn architecture() -> &'static str {
+fn architecture() -> &'static str {
     match std::env::consts::ARCH {
         "x86_64" => "amd64",
         "aarch64" => "arm64",
@@ -53,8 +60,8 @@ impl Payload {
     /// Without a name, the image is named after its content.
     pub async fn pack(name: Option<&str>) -> Result<Self> {
         ensure!(
-            cfg!(target_env = "gnu"),
-            "this dnsdrill cannot pack itself\n  help: build it for a *-linux-gnu target"
+            cfg!(all(target_os = "linux", target_env = "gnu")),
+            "this dnsdrill is not built for Linux with glibc, so it cannot be the agent\n  help: {BUILD_AN_IMAGE}"
         );
         // Asked so, the loader lists what it would load instead of running the program.
         let listing = Command::new("/proc/self/exe")
@@ -80,11 +87,14 @@ impl Payload {
         let read =
             |(target, path)| anyhow::Ok((target, fs::read(path).with_context(|| format!("cannot read {path}"))?));
         let layer = archive::tar(paths.into_iter().map(read).collect::<Result<Vec<_>>>()?)?;
+        Self::of_layer(layer, name, architecture())
+    }
 
+    pub(super) fn of_layer(layer: Vec<u8>, name: Option<&str>, architecture: &str) -> Result<Self> {
         let digest = digest::hex(&layer);
         let image_name = name.map_or_else(|| local_image(&digest[..12]), str::to_owned);
         let config = json!({
-            "architecture": architecture(), "os": "linux", "config": {"Labels": {"dnsdrill.io/name": image_name}},
+            "architecture": architecture, "os": "linux", "config": {"Labels": {"dnsdrill.io/name": image_name}},
             "rootfs": {"type": "layers", "diff_ids": [format!("sha256:{digest}")]},
         });
         let manifest = json!([{"Config": "config.json", "RepoTags": [image_name], "Layers": ["layer.tar"]}]);
@@ -93,6 +103,6 @@ impl Payload {
             ("config.json", config.to_string().as_bytes()),
             ("manifest.json", manifest.to_string().as_bytes()),
         ])?;
-        Ok(Self { layer: layer.into(), image_name, image: image.into() })
+        Ok(Self { layer: layer.into(), image_name, image: image.into(), architecture: architecture.to_owned() })
     }
 }

@@ -91,6 +91,7 @@ impl Session {
         super::require_room(self.workspace.dir())?;
         let contents = Contents::provide(&self.cache, &self.workspace, versions, progress).await?;
         let sandbox = self.sandbox.insert(Sandbox::with_contents(&self.cache, &self.workspace, &contents).await?);
+        #[cfg(target_os = "linux")]
         sandbox.enter_network()?;
 
         let inherited = env::var_os("PATH").unwrap_or_default();

@@ -34,6 +34,8 @@ pub struct Options {
     /// Wins over the scenario's.
     pub kubernetes: Option<KubernetesVersion>,
     pub node_image: Option<String>,
+    /// Without one, this binary is the agent.
+    pub agent_image: Option<String>,
     pub jobs: usize,
     pub keep: bool,
 }
@@ -47,6 +49,10 @@ impl Options {
 /// A run mostly waits, so two cores carry three. Each gets 3 GiB.
 pub fn default_jobs() -> usize {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    // Elsewhere the clusters share a virtual machine, whose memory is not known here.
+    #[cfg(not(target_os = "linux"))]
+    let memory = 2_u64;
+    #[cfg(target_os = "linux")]
     let memory = nix::sys::sysinfo::sysinfo().map_or(0, |info| info.ram_total() / (3 << 30));
     (cores * 3 / 2).min(memory as usize).clamp(1, 6)
 }
@@ -146,7 +152,10 @@ async fn prepare(
     }
     session.start(options.engine, &versions, progress).await?;
 
-    let payload = Payload::pack(None).await?;
+    let payload = match &options.agent_image {
+        Some(image) => Payload::prebuilt(session.engine()?, image, progress).await?,
+        None => Payload::pack(None).await?,
+    };
     let (mut by_base, mut images) = (BTreeMap::<String, NodeImage>::new(), Vec::new());
     for plan in plans {
         if let Some(reason) = &plan.skip {

@@ -3,6 +3,7 @@
 
 mod cgroup;
 mod contents;
+#[cfg(target_os = "linux")]
 pub mod keeper;
 mod pins;
 pub mod prerequisites;
@@ -16,6 +17,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 pub use contents::{Contents, IMAGE_LABEL_COREDNS, IMAGE_LABEL_ETCD, Program, fetch, node_image};
+#[cfg(target_os = "linux")]
 use nix::sched::{CloneFlags, setns};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStdin};
@@ -130,6 +132,7 @@ impl Sandbox {
 
     /// Moves this thread, and what it starts from now on, into the sandbox's network, which has no way out.
     /// The harness's runtime does all its I/O on one thread, so that is all of it.
+    #[cfg(target_os = "linux")]
     pub fn enter_network(&self) -> Result<()> {
         setns(File::open(self.network_namespace())?, CloneFlags::CLONE_NEWNET)
             .context("cannot enter the sandbox's network")

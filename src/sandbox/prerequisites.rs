@@ -32,6 +32,9 @@ pub fn kernel_setting(path: &str) -> Option<u64> {
 
 /// What every start needs.
 pub fn to_run() -> Vec<Prerequisite> {
+    if cfg!(not(target_os = "linux")) {
+        return vec![Prerequisite::new("Linux", false, "start Docker")];
+    }
     let release = fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
     let kernel: Vec<u32> = release.split(['.', '-']).map_while(|number| number.parse().ok()).collect();
     let writable = |path: PathBuf| nix::unistd::access(&path, nix::unistd::AccessFlags::W_OK).is_ok();
