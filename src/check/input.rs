@@ -1,5 +1,6 @@
 //! The files as the rules see them: objects, the workloads that serve DNS, and the Corefiles that these read.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use serde_json::Value;
@@ -63,6 +64,13 @@ impl Text<'_> {
         }
     }
 
+    /// No rule can say anything of a text that was too large to read.
+    pub fn refusal(&self) -> Option<Problems> {
+        let error = self.inspection.as_ref().err().filter(|error| error.is_limit())?;
+        let problem = Problem::new(format!("{}, {error}\ndnsdrill reads no further: make it smaller", self.title()));
+        Some(Problems::new(&self.file.name, [problem]))
+    }
+
     /// Each node asks only its own copy, so no Service stands in front.
     pub fn is_node_local(&self) -> bool {
         let binds = self.inspection.iter().flat_map(|inspection| inspection.uses("bind"));
@@ -115,11 +123,17 @@ impl<'a> Input<'a> {
     pub fn corefiles<'b>(&'b self, workloads: &'b [Workload<'b>]) -> Vec<Text<'b>> {
         let mut texts = Vec::new();
         for workload in workloads {
-            let Some(corefile) = self.texts_at(workload, workload.server.corefile_keys(), None).pop() else { continue };
-            let folder = workload.server.corefile_path().unwrap_or_default();
+            let Some((object, key)) = self.keys(workload, workload.server.corefile_keys()).pop() else { continue };
+            let corefile = self.text_in(object, key, None, Some(workload));
+            let (folder, mut seen) = (workload.server.corefile_path().unwrap_or_default(), HashSet::new());
             for (pattern, in_block) in corefile.inspection.iter().flat_map(Inspection::imports) {
                 let keys = workload.server.keys_at(&folder.parent().unwrap_or(Path::new("/")).join(pattern));
-                texts.extend(self.texts_at(workload, keys, Some(in_block)));
+                // Any number of patterns may match one key.
+                for (object, key) in self.keys(workload, keys) {
+                    if seen.insert((std::ptr::from_ref(object), key, in_block)) {
+                        texts.push(self.text_in(object, key, Some(in_block), Some(workload)));
+                    }
+                }
             }
             texts.push(corefile);
         }
@@ -147,9 +161,9 @@ impl<'a> Input<'a> {
         texts
     }
 
-    /// `import` says that the texts are imported, and whether inside a block.
-    fn texts_at<'b>(&'b self, reader: &'b Workload<'b>, keys: Vec<KeyRef<'_>>, import: Option<bool>) -> Vec<Text<'b>> {
-        let mut texts = Vec::new();
+    /// Each key that exists and matches, with its ConfigMap.
+    fn keys(&self, reader: &Workload<'_>, keys: Vec<KeyRef<'_>>) -> Vec<(&Object<'a>, &String)> {
+        let mut found = Vec::new();
         for KeyRef { config_map, key: pattern } in keys {
             let Some(object) = self.config_map(reader, config_map) else { continue };
             let matches = |key: &&String| match pattern.split_once('*') {
@@ -157,11 +171,12 @@ impl<'a> Input<'a> {
                 None => **key == pattern,
             };
             let keys = object.value["data"].as_object().into_iter().flat_map(|data| data.keys()).filter(matches);
-            texts.extend(keys.map(|key| self.text_in(object, key, import, Some(reader))));
+            found.extend(keys.map(|key| (object, key)));
         }
-        texts
+        found
     }
 
+    /// `import` says that the text is imported, and whether inside a block.
     fn text_in<'b>(
         &self,
         object: &'b Object<'b>,

@@ -20,6 +20,9 @@ pub fn check(files: &[File], coredns: Option<Version>) -> Result<Report, Vec<Pro
     let input = Input::read(files, coredns)?;
     let (workloads, mut report) = (input.workloads(), Report::default());
     let corefiles = input.corefiles(&workloads);
+    if let Some(refusal) = corefiles.iter().find_map(input::Text::refusal) {
+        return Err(vec![refusal]);
+    }
 
     config::placeholders(&input, &mut report);
     for text in &corefiles {

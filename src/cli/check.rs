@@ -39,20 +39,16 @@ pub fn run(args: &Args, format: Format) -> Result<Exit> {
 
 fn read(args: &Args) -> Result<Vec<File>, String> {
     args.values.iter().try_for_each(|(key, value)| placeholder::check_value(key, value))?;
-    let mut files: Vec<File> = Vec::new();
+    let (mut files, mut names) = (Vec::new(), BTreeSet::new());
     for path in &args.paths {
         let found = read_files(path)?;
         if found.is_empty() {
             return Err(format!("{} holds no manifest and no Corefile\nname the files themselves", path.display()));
         }
-        for file in found {
-            files.extend(files.iter().all(|known| known.name != file.name).then_some(file));
-        }
+        files.extend(found.into_iter().filter(|file| names.insert(file.name.clone())));
     }
     let mut used = BTreeSet::new();
-    let fill =
-        |file: &File| File { name: file.name.clone(), text: placeholder::fill(&file.text, &args.values, &mut used) };
-    let filled = files.iter().map(fill).collect();
+    let filled = placeholder::fill(&files, &args.values, &mut used)?;
     match args.values.iter().find(|(key, _)| !used.contains(key)) {
         Some((key, _)) => Err(placeholder::unknown(key, &files)),
         None => Ok(filled),

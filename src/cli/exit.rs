@@ -3,6 +3,7 @@ use std::process::ExitCode;
 
 use nix::sys::signal::Signal;
 
+pub use crate::model::text::with_help;
 use crate::verdict::{RunResult, Standing};
 
 pub const HELP: &str = "\
@@ -30,11 +31,6 @@ struct BadInput(String);
 
 pub fn bad_input(message: impl Display) -> anyhow::Error {
     BadInput(message.to_string()).into()
-}
-
-/// For a message whose second line is its remedy.
-pub fn with_help(message: String) -> String {
-    message.replacen('\n', "\n  help: ", 1)
 }
 
 impl Exit {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::lex::Cause;
 use super::parse::parse;
 use super::releases::{PLUGINS, RELEASES};
-use super::tree::{Corefile, Id, ROOT};
+use super::tree::{Corefile, Id, ROOT, canonical};
 use super::{Error, Version};
 use crate::model::text;
 
@@ -55,6 +55,12 @@ impl Error {
     /// CoreDNS takes a `}` that closes nothing for a zone's name, and starts.
     pub fn is_fatal(&self) -> bool {
         !matches!(self, Error::Syntax { cause: Cause::StrayClose, .. })
+    }
+
+    /// Whether it is dnsdrill that reads no further. CoreDNS may accept the file.
+    pub fn is_limit(&self) -> bool {
+        use Cause::{TooDeep, TooLarge, TooManyImports, TooMuchImported};
+        matches!(self, Error::Syntax { cause: TooDeep(_) | TooLarge(_) | TooManyImports(_) | TooMuchImported(_), .. })
     }
 }
 
@@ -141,8 +147,7 @@ impl Inspection {
             let binds: Vec<String> = self.0.find(server, "bind").into_iter().map(|id| self.0[id].text()).collect();
             for word in &self.0[server].words {
                 let key = word.value().trim_end_matches(',');
-                let bare = key.trim_start_matches("dns://").trim_end_matches(":53").trim_end_matches('.');
-                if let Some(first) = first_lines.insert((bare, binds.clone()), word.line) {
+                if let Some(first) = first_lines.insert((canonical(key), binds.clone()), word.line) {
                     let what = format!("the zone {key}");
                     found.push(Objection { line: word.line, what, reason: Reason::Repeated(first) });
                 }

@@ -2,7 +2,7 @@
 
 use super::Error;
 
-/// What is wrong with a Corefile's syntax.
+/// What is wrong with a Corefile's syntax, or which of dnsdrill's limits it passes.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Cause {
     #[error("this quote is never closed")]
@@ -17,6 +17,12 @@ pub enum Cause {
     TrailingComma,
     #[error("blocks are nested more than {0} deep")]
     TooDeep(usize),
+    #[error("the Corefile is larger than {0} MiB, which is all that a ConfigMap holds")]
+    TooLarge(usize),
+    #[error("there are more than {0} imports")]
+    TooManyImports(usize),
+    #[error("imported snippets add up to more than {0} lines")]
+    TooMuchImported(usize),
     #[error("import takes exactly one snippet name or file pattern")]
     ImportArguments,
     #[error("the snippet {0} needs a block in braces")]

@@ -1,6 +1,7 @@
 //! Groups tokens into a [`Corefile`]. It knows no plugins, so it accepts files that CoreDNS refuses.
 
-use std::{collections::HashMap, iter::Peekable, vec};
+use std::collections::{HashMap, HashSet};
+use std::{iter::Peekable, vec};
 
 use super::{
     Error,
@@ -10,8 +11,15 @@ use super::{
 
 /// Far more than any plugin uses; it keeps a hostile file from overflowing the stack.
 const MAX_DEPTH: usize = 32;
+const MOST_MEBIBYTES: usize = 1;
+const MOST_IMPORTS: usize = 1000;
+/// Each block that imports a snippet is looked at with all of it.
+const MOST_IMPORTED_LINES: usize = 100_000;
 
 pub fn parse(text: &str) -> Result<Corefile, Error> {
+    if text.len() > MOST_MEBIBYTES << 20 {
+        return Err(Error::Syntax { line: 1, column: 1, cause: Cause::TooLarge(MOST_MEBIBYTES) });
+    }
     let (tokens, epilogue) = lex(text.strip_prefix(BOM).unwrap_or(text))?;
     let crlf = text.split_once('\n').is_some_and(|(first_line, _)| first_line.ends_with('\r'));
     let indent = tokens.iter().find(|token| token.starts_line && !token.indent.is_empty());
@@ -28,8 +36,24 @@ pub fn parse(text: &str) -> Result<Corefile, Error> {
     parser.children(ROOT, 0)?;
     match parser.tokens.next() {
         Some(brace) => Err(brace.error(Cause::StrayClose)),
-        None => Ok(parser.file),
+        None => check_imports(&parser.file).map(|()| parser.file),
     }
+}
+
+fn check_imports(file: &Corefile) -> Result<(), Error> {
+    let imports: Vec<&Node> = file.nodes.iter().filter(|node| node.name() == "import").collect();
+    if let Some(excess) = imports.get(MOST_IMPORTS) {
+        return Err(excess.words[0].error(Cause::TooManyImports(MOST_IMPORTS)));
+    }
+    let (mut blocks, mut lines) = (HashSet::new(), 0);
+    for import in imports.into_iter().filter(|import| blocks.insert(import.parent)) {
+        let imported = file.contents(import.parent).into_iter().filter(|id| file[*id].parent != import.parent);
+        lines += imported.map(|id| file.lines(id)).sum::<usize>();
+        if lines > MOST_IMPORTED_LINES {
+            return Err(import.words[0].error(Cause::TooMuchImported(MOST_IMPORTED_LINES)));
+        }
+    }
+    Ok(())
 }
 
 struct Parser {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::{
     Error,
-    tree::{Corefile, Id},
+    tree::{Corefile, Id, canonical},
 };
 
 /// What keeps a stub domain from moving.
@@ -14,6 +14,8 @@ pub enum Obstacle {
     NotInRootBlock,
     #[error("its name comes from the environment; move it by hand")]
     VariableZone,
+    #[error("a block of that name would be an import, a snippet or a part of a list; correct the name")]
+    NoZone,
     #[error("that zone would have two blocks; merge them by hand")]
     ZoneTaken,
 }
@@ -50,6 +52,8 @@ pub fn movable(file: &Corefile, plugin: &str, due: impl Fn(Id) -> bool) -> Resul
             Obstacle::NotInRootBlock
         } else if zone.value().contains('{') {
             Obstacle::VariableZone
+        } else if zone.value() == "import" || zone.value().starts_with('(') || zone.value().ends_with(',') {
+            Obstacle::NoZone
         } else if !served.insert(canonical(zone.value())) {
             Obstacle::ZoneTaken
         } else {
@@ -61,10 +65,4 @@ pub fn movable(file: &Corefile, plugin: &str, due: impl Fn(Id) -> bool) -> Resul
         }
     }
     Ok(movable)
-}
-
-/// One spelling for all the keys that mean the same zone on port 53.
-fn canonical(key: &str) -> String {
-    let key = key.trim_end_matches(',').trim_start_matches("dns://");
-    key.trim_end_matches(":53").trim_end_matches('.').to_ascii_lowercase()
 }

@@ -53,6 +53,12 @@ impl Node {
     }
 }
 
+/// One spelling for all the keys that mean the same zone on port 53.
+pub fn canonical(key: &str) -> String {
+    let key = key.trim_end_matches(',').trim_start_matches("dns://");
+    key.trim_end_matches(":53").trim_end_matches('.').to_ascii_lowercase()
+}
+
 #[derive(Debug)]
 pub struct Corefile {
     pub nodes: Vec<Node>,
@@ -145,6 +151,11 @@ impl Corefile {
         }
         // CoreDNS takes a name that is not defined yet for a file. It reads a snippet's own imports only on use.
         (snippet < id || self[outermost].snippet_name().is_some()).then_some(snippet)
+    }
+
+    /// How many lines of words a node and everything under it have.
+    pub fn lines(&self, id: Id) -> usize {
+        1 + self[id].children.iter().map(|&child| self.lines(child)).sum::<usize>()
     }
 
     /// A node's tokens and those of everything under it, in order.

@@ -100,6 +100,21 @@ pub fn servers<'a>(objects: impl IntoIterator<Item = &'a Value> + Clone) -> Vec<
     servers.filter(|server| server.program != Program::Other || is_served(server.workload)).collect()
 }
 
+/// Those of a pod's `spec`.
+pub fn mounts_of(pod: &Value) -> Vec<Mount<'_>> {
+    let mut mounts = Vec::new();
+    for (index, volume) in list_at(pod, "volumes").iter().enumerate() {
+        let place = format!("{POD}/volumes/{index}");
+        let projected = list_at(volume, "projected/sources").iter().enumerate();
+        let holders = projected.map(|(index, source)| (format!("{place}/projected/sources/{index}"), source));
+        for (path, holder) in holders.chain([(place.clone(), volume)]) {
+            let mount = |source| Mount { path: format!("{path}/configMap"), volume: text_at(volume, "name"), source };
+            mounts.extend(holder.get("configMap").map(mount));
+        }
+    }
+    mounts
+}
+
 impl<'a> Server<'a> {
     pub fn of(workload: &'a Value) -> Self {
         let containers = list_at(workload, &format!("{POD}/containers"));
@@ -135,18 +150,7 @@ impl<'a> Server<'a> {
     }
 
     pub fn mounts(&self) -> Vec<Mount<'a>> {
-        let mut mounts = Vec::new();
-        for (index, volume) in list_at(self.pod(), "volumes").iter().enumerate() {
-            let place = format!("{POD}/volumes/{index}");
-            let projected = list_at(volume, "projected/sources").iter().enumerate();
-            let holders = projected.map(|(index, source)| (format!("{place}/projected/sources/{index}"), source));
-            for (path, holder) in holders.chain([(place.clone(), volume)]) {
-                let mount =
-                    |source| Mount { path: format!("{path}/configMap"), volume: text_at(volume, "name"), source };
-                mounts.extend(holder.get("configMap").map(mount));
-            }
-        }
-        mounts
+        mounts_of(self.pod())
     }
 
     /// The path of the Corefile in the container, if that is known.

@@ -25,6 +25,9 @@ const OF_NODE_CACHE: [&str; 4] =
 /// Where the characters that YAML would misread are kept meanwhile: Unicode's last private area.
 const MASK: u32 = 0x10_0000;
 
+/// Finding the line of one means reading the file up to it.
+const MOST_REPORTED: usize = 200;
+
 macro_rules! pattern {
     ($($format:tt)*) => {{
         static PATTERN: LazyLock<Regex> = LazyLock::new(|| Regex::new(&format!($($format)*)).expect("the pattern is valid"));
@@ -62,9 +65,14 @@ fn bare(text: &str) -> &str {
 }
 
 /// Replaces placeholders as text, as installers do, and notes which keys were used. A value is not searched in turn.
-pub fn fill(text: &str, values: &[(String, String)], used: &mut BTreeSet<String>) -> String {
+pub fn fill(files: &[File], values: &[(String, String)], used: &mut BTreeSet<String>) -> Result<Vec<File>, String> {
+    files.iter().map(|file| Ok(File { name: file.name.clone(), text: fill_file(file, values, used)? })).collect()
+}
+
+fn fill_file(file: &File, values: &[(String, String)], used: &mut BTreeSet<String>) -> Result<String, String> {
+    let File { name, text } = file;
     if values.is_empty() {
-        return text.to_owned();
+        return Ok(text.clone());
     }
     let short = |text| bare(text).trim_start_matches("PILLAR__");
     let any = pattern!(r"{PLAIN}|{LIKELY}|{SHELL}|\{{\$\w+\}}|\{{\{{ *\.?[\w.]+ *\}}\}}|\$?\b[A-Z][A-Z0-9_]{{2,}}\b");
@@ -75,9 +83,10 @@ pub fn fill(text: &str, values: &[(String, String)], used: &mut BTreeSet<String>
             used.extend(values.iter().map(|(other, _)| other).filter(|other| short(other) == short(key)).cloned());
             filled.extend([&text[end..found.start()], value]);
             end = found.end();
+            text::check_size(format_args!("{name}, with its placeholders filled,"), filled.len())?;
         }
     }
-    filled + &text[end..]
+    Ok(filled + &text[end..])
 }
 
 /// The error for a key that fills nothing in these files.
@@ -143,21 +152,25 @@ pub fn in_corefile(text: &str) -> Vec<Placeholder> {
         .map(|found| found.range())
         .collect();
     let is_own = |found: &regex::Match<'_>| {
-        found.as_str().starts_with('{') && records.iter().any(|record| record.contains(&found.start()))
+        let record = records.get(records.partition_point(|record| record.end <= found.start()));
+        found.as_str().starts_with('{') && record.is_some_and(|record| record.contains(&found.start()))
     };
     let marked = pattern!("{PLAIN}|{LIKELY}|{SHELL}|{TEMPLATE}").find_iter(&code).filter(|found| !is_own(found));
     let mut ranges: Vec<Range<usize>> = marked.map(|found| found.range()).collect();
     // A word in capitals is one only where a zone, an address or a plugin belongs.
     for line in pattern!(r"(?m)^[ \t]*((kubernetes|forward|proxy|bind)[ \t].*|\}}?\$?[A-Z].*)").find_iter(&code) {
         let words = pattern!(r"[^\s:]+").find_iter(line.as_str());
+        let is_zone_file = pattern!(r"\sIN\s|^\s*\$(ORIGIN|INCLUDE|GENERATE)\s").is_match(line.as_str());
+        if is_zone_file {
+            continue;
+        }
         for word in words.filter(|word| pattern!(r"^\}}?\$?[A-Z][A-Z0-9_]{{3,}}$").is_match(word.as_str())) {
             let start = word.start() + usize::from(word.as_str().starts_with('}'));
-            let is_zone_file = pattern!(r"\sIN\s|^\s*\$(ORIGIN|INCLUDE|GENERATE)\s").is_match(line.as_str());
-            ranges.extend((!is_zone_file).then(|| line.start() + start..line.start() + word.end()));
+            ranges.push(line.start() + start..line.start() + word.end());
         }
     }
     ranges.sort_by_key(|range| range.start);
-    ranges.into_iter().map(|range| located(&code, range, "Corefile")).collect()
+    ranges.into_iter().take(MOST_REPORTED).map(|range| located(&code, range, "Corefile")).collect()
 }
 
 /// Those of each object, by its position.
@@ -191,7 +204,11 @@ pub fn in_objects(objects: &[Object<'_>]) -> Vec<(usize, Placeholder)> {
                 }
                 _ => {
                     let wanted = if is_dns { pattern!("{PLAIN}|{LIKELY}|{TEMPLATE}") } else { pattern!("{PLAIN}") };
-                    wanted.find_iter(text).map(|found| located(text, found.range(), field)).collect()
+                    wanted
+                        .find_iter(text)
+                        .take(MOST_REPORTED)
+                        .map(|found| located(text, found.range(), field))
+                        .collect()
                 }
             };
             here.retain(|placeholder| !(for_node_cache && OF_NODE_CACHE.contains(&placeholder.text.as_str())));
@@ -209,7 +226,11 @@ pub fn in_image(image: &str) -> Vec<Placeholder> {
     let marked = pattern!(r"{PLAIN}|{LIKELY}|{SHELL}|{TEMPLATE}|%s|\$?\b[A-Z][A-Z0-9_]{{3,}}\b").find_iter(image);
     let is_tag =
         |found: &regex::Match<'_>| found.start() > name_end && found.as_str().chars().all(char::is_alphanumeric);
-    marked.filter(|found| !is_tag(found)).map(|found| located(image, found.range(), "image")).collect()
+    marked
+        .filter(|found| !is_tag(found))
+        .take(MOST_REPORTED)
+        .map(|found| located(image, found.range(), "image"))
+        .collect()
 }
 
 /// Visits every text but those that the API server or kubectl wrote.

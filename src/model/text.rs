@@ -2,6 +2,22 @@
 
 use std::fmt::Display;
 
+/// In bytes: of a file, of what a tool renders, and of what placeholders fill a file up to.
+pub const LARGEST_FILE: usize = 8 << 20;
+
+/// The error for a text that has grown larger than a file may be.
+pub fn check_size(what: impl Display, bytes: usize) -> Result<(), String> {
+    if bytes > LARGEST_FILE {
+        return Err(format!("{what} is larger than {} MiB\nleave out what is no part of DNS", LARGEST_FILE >> 20));
+    }
+    Ok(())
+}
+
+/// For a message whose second line is its remedy.
+pub fn with_help(message: String) -> String {
+    message.replacen('\n', "\n  help: ", 1)
+}
+
 /// Decodes a file in UTF-8 or UTF-16, with or without a byte-order mark, and makes every line end in `\n`.
 pub fn decode(bytes: &[u8]) -> Result<String, &'static str> {
     let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
@@ -49,7 +65,7 @@ pub fn list(items: impl IntoIterator<Item = impl Display>, conjunction: &str) ->
 /// The remedy for a name that is not known: the one that it resembles, or else all of them.
 pub fn suggest(unknown: &str, known: impl IntoIterator<Item = impl Display>) -> String {
     let known: Vec<String> = known.into_iter().map(|name| name.to_string()).collect();
-    let likeness = |name: &str| strsim::normalized_damerau_levenshtein(&name.to_lowercase(), &unknown.to_lowercase());
+    let likeness = |name: &str| strsim::normalized_damerau_levenshtein(&compared(name), &compared(unknown));
     match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
         Some(best) if likeness(best) >= 0.6 => format!("did you mean {best:?}?"),
         Some(_) => format!("use {}", list(known, "or")),
@@ -59,8 +75,13 @@ pub fn suggest(unknown: &str, known: impl IntoIterator<Item = impl Display>) -> 
 
 /// The known name that differs from this one by case and one slip of the fingers.
 pub fn misspelling_of(unknown: &str, known: impl IntoIterator<Item = impl Display>) -> Option<String> {
-    let unknown = unknown.to_lowercase();
+    let unknown = compared(unknown);
     known.into_iter().map(|name| name.to_string()).find(|name| strsim::damerau_levenshtein(name, &unknown) <= 1)
+}
+
+/// Comparing two names takes time and memory by the product of their lengths.
+fn compared(name: &str) -> String {
+    name.chars().take(100).flat_map(char::to_lowercase).collect()
 }
 
 /// Whether text may serve as a folder's name and as a part of a Kubernetes object's.

@@ -78,9 +78,7 @@ impl Contents {
     ) -> Result<Vec<Value>, String> {
         let values: Vec<_> = set.clone().into_iter().chain(offered.iter().cloned()).collect();
         let mut used = BTreeSet::new();
-        let fill =
-            |file: &File| File { name: file.name.clone(), text: placeholder::fill(&file.text, &values, &mut used) };
-        let filled: Vec<File> = files.iter().map(fill).collect();
+        let filled = placeholder::fill(files, &values, &mut used)?;
         if let Some(key) = set.keys().find(|key| !used.contains(*key)) {
             return Err(placeholder::unknown(key, files));
         }
@@ -241,7 +239,9 @@ impl Reader<'_> {
         }
         let file = |values: &Values| match values {
             Values::File(path) => {
-                Ok(File { name: Run::file_name(path).to_owned(), text: super::read_text(&dir.join(path))? })
+                let text = super::read_text(&dir.join(path))?;
+                crate::yaml::check_limits(&text).map_err(|problem| in_file(path, &problem))?;
+                Ok(File { name: Run::file_name(path).to_owned(), text })
             }
             Values::Inline(values) => {
                 Ok(File { name: "values".to_owned(), text: serde_json::json!(values).to_string() })

@@ -2,6 +2,7 @@
 
 use serde::de::Error as _;
 
+use super::limits::MOST_VARIANTS;
 use super::params::Params;
 use super::{Choice, Plan, Source, foreign, validate};
 use crate::model::text;
@@ -88,6 +89,10 @@ fn only_document(text: &str) -> Result<Node, Problem> {
 
 fn variants(root: &Node) -> Result<Vec<Entry>, Problem> {
     let declared = root.get("variants").map_or(Ok(&[][..]), Node::entries)?;
+    if let Some(excess) = declared.get(MOST_VARIANTS) {
+        let text = format!("there are more than {MOST_VARIANTS} variants\nsplit the scenario, or use --set");
+        return Err(Problem::new(text).at(excess.mark));
+    }
     if let Some(odd) = declared.iter().find(|variant| !text::is_label(&variant.key)) {
         return Err(validate::bad_name("variant", &odd.key).at(odd.mark));
     }

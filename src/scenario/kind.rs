@@ -183,10 +183,11 @@ impl KindConfig {
             "the nodes have different images, and dnsdrill starts all from one\ngive them the same",
         );
         for (place, patch) in self.patches() {
+            let cause = patch.as_ref().err().map(|problem| format!(": {problem}")).unwrap_or_default();
             let patch = patch.unwrap_or_default();
             let domains = [text_at(&patch, "networking/dnsDomain"), text_at(&patch, "clusterDomain")];
             let skips_addon = |phase: &Value| phase.as_str().is_some_and(|phase| phase.starts_with("addon"));
-            refuse(!patch.is_object(), &place, "this patch is not a YAML map\nmend it");
+            refuse(!patch.is_object(), &place, &format!("this patch is not a YAML map{cause}\nmend it"));
             refuse(
                 domains.iter().any(|domain| !["", "cluster.local"].contains(domain)),
                 &place,

@@ -5,6 +5,7 @@ mod contents;
 mod document;
 mod foreign;
 mod kind;
+mod limits;
 mod params;
 mod plan;
 mod probe;

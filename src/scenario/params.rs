@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use crate::yaml::{self, Entry, MOST_VALUES, Node, Problem, Value};
 
 /// How many parameters may refer to each other in a row.
-const LONGEST_CHAIN: usize = 8;
+const LONGEST_CHAIN: usize = 9;
 
 pub struct Params {
     values: BTreeMap<String, Param>,
@@ -33,14 +33,12 @@ impl Params {
             param.literal = true;
             param.node.value = match param.node.value {
                 Value::Scalar { plain, .. } => Value::Scalar { text: text.clone(), plain },
-                _ => match yaml::parse(text).ok().and_then(|mut documents| documents.pop()) {
-                    Some(document) => document.value,
-                    None => {
-                        return Err(
-                            Problem::new(format!("--set {name} needs a list or a map, in YAML")).at(param.node.mark)
-                        );
-                    }
-                },
+                _ => {
+                    let refuse = |cause| Problem::new(format!("--set {name} needs a list or a map, in YAML{cause}"));
+                    let parsed = yaml::parse(text).map_err(|problem| refuse(format!(": {problem}")));
+                    let document = parsed.and_then(|mut all| all.pop().ok_or_else(|| refuse(String::new())));
+                    document.map_err(|problem| problem.at(param.node.mark))?.value
+                }
             };
         }
         Ok(Self { values, expanded: Cell::new(0) })
@@ -53,12 +51,13 @@ impl Params {
     }
 
     pub fn fill(&self, node: &Node) -> Result<Node, Problem> {
-        self.fill_at(node, 0)
+        let filled = self.fill_at(node, 0)?;
+        filled.check_depth().map(|()| filled)
     }
 
     fn fill_at(&self, node: &Node, chain: usize) -> Result<Node, Problem> {
         let value = match &node.value {
-            Value::Scalar { text, plain } => return self.fill_text(node, text, *plain, chain),
+            Value::Scalar { .. } => return self.fill_text(node, false, chain),
             Value::Map(entries) => {
                 let fill = |entry: &Entry| {
                     Ok(Entry { key: entry.key.clone(), mark: entry.mark, node: self.fill_at(&entry.node, chain)? })
@@ -68,7 +67,8 @@ impl Params {
             Value::List(items) => {
                 let mut filled = Vec::new();
                 for item in items {
-                    match self.fill_at(item, chain)? {
+                    let is_script = item.text().is_some() && awaits_script(&filled);
+                    match if is_script { self.fill_text(item, true, chain) } else { self.fill_at(item, chain) }? {
                         Node { value: Value::List(spliced), .. } if item.text().is_some() => filled.extend(spliced),
                         other => filled.push(other),
                     }
@@ -79,11 +79,12 @@ impl Params {
         Ok(Node { mark: node.mark, value })
     }
 
-    fn fill_text(&self, node: &Node, text: &str, plain: bool, chain: usize) -> Result<Node, Problem> {
+    fn fill_text(&self, node: &Node, is_script: bool, chain: usize) -> Result<Node, Problem> {
+        let (text, plain) = (node.text().unwrap_or_default(), matches!(node.value, Value::Scalar { plain: true, .. }));
         let (mut filled, mut rest) = (String::new(), text);
         while let Some((before, after)) = rest.split_once("$(") {
             filled.push_str(before);
-            let declared = after.split_once(')').and_then(|(name, tail)| Some((name, self.values.get(name)?, tail)));
+            let declared = reference(after).and_then(|(name, tail)| Some((name, self.values.get(name)?, tail)));
             let Some((name, param, tail)) = declared else {
                 filled.push_str("$(");
                 rest = after;
@@ -93,6 +94,13 @@ impl Params {
             let whole = text.len() == name.len() + "$()".len();
             match value.text() {
                 Some(_) if whole && plain => return Ok(Node { mark: node.mark, ..value }),
+                Some(part) if is_script && !whole && !part.chars().all(is_inert) => {
+                    let text = format!(
+                        "the parameter {name} is {part:?}, and a shell would read that as code\n\
+                         hand it over with env: {{VALUE: $({name})}}, and write \"$VALUE\" in the script"
+                    );
+                    return Err(Problem::new(text).at(node.mark));
+                }
                 Some(part) => filled.push_str(part),
                 None if whole => return Ok(value),
                 None => {
@@ -108,16 +116,39 @@ impl Params {
     }
 
     fn value(&self, param: &Param, chain: usize) -> Result<Node, Problem> {
-        if chain > LONGEST_CHAIN {
-            return Err(Problem::new(
-                "parameters refer to each other in a circle\ngive one of them a value of its own",
-            ));
+        if chain >= LONGEST_CHAIN {
+            return Err(Problem::new(format!(
+                "parameters refer to each other in a circle, or more than {LONGEST_CHAIN} in a row\n\
+                 give one of them a value of its own"
+            )));
         }
         let value = if param.literal { param.node.clone() } else { self.fill_at(&param.node, chain + 1)? };
         self.expanded.set(self.expanded.get() + value.size());
         if self.expanded.get() > MOST_VALUES {
-            return Err(Problem::new(format!("the parameters expand to more than {MOST_VALUES} values")));
+            let text =
+                format!("the parameters expand to more than {MOST_VALUES} values\nuse the large ones less often");
+            return Err(Problem::new(text));
         }
         Ok(value)
     }
+}
+
+/// The name that a `$(` is followed by, and the text after its `)`. The search ends at the next bracket of either kind,
+/// so that a text full of `$(` is read only once.
+fn reference(after: &str) -> Option<(&str, &str)> {
+    let (name, rest) = after.split_at(after.find(['(', ')'])?);
+    Some((name, rest.strip_prefix(')')?))
+}
+
+/// Whether a command so far ends as `sh -c` or `bash -e -uc` does.
+fn awaits_script(words: &[Node]) -> bool {
+    let mut words = words.iter().rev().take(8).map(|word| word.text().unwrap_or_default());
+    let is_shell = |word: &str| matches!(word.rsplit('/').next(), Some("sh" | "ash" | "bash" | "dash" | "ksh" | "zsh"));
+    words.next().is_some_and(|flag| flag.starts_with('-') && !flag.starts_with("--") && flag.contains('c'))
+        && words.any(is_shell)
+}
+
+/// Whether a shell gives a character no meaning but that of a word's part or end.
+fn is_inert(character: char) -> bool {
+    character.is_alphanumeric() || " _-+.,:/=@%".contains(character)
 }

@@ -5,9 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::assets;
 use crate::manifest::{File, Kind};
-use crate::model::text;
-
-const LARGEST_FILE: u64 = 8 << 20;
+use crate::model::text::{self, LARGEST_FILE};
 
 #[derive(Clone, Debug)]
 pub struct Source {
@@ -72,7 +70,7 @@ pub fn read_text(path: &Path) -> Result<String, String> {
         let file: Box<dyn Read> =
             if path == Path::new("-") { Box::new(std::io::stdin()) } else { Box::new(std::fs::File::open(path)?) };
         let mut bytes = Vec::new();
-        if file.take(LARGEST_FILE + 1).read_to_end(&mut bytes)? as u64 > LARGEST_FILE {
+        if file.take(LARGEST_FILE as u64 + 1).read_to_end(&mut bytes)? > LARGEST_FILE {
             return Err(format!("it is larger than {} MiB", LARGEST_FILE >> 20).into());
         }
         Ok(text::decode(&bytes)?)

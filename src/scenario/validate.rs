@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::step::Record;
-use super::{Action, Ask, Choice, ClusterSpec, IpFamily, NodeRef, Plan, Source, contents, kind, sequence};
+use super::{Action, Ask, Choice, ClusterSpec, IpFamily, NodeRef, Plan, Source, contents, kind, limits, sequence};
 use crate::manifest;
 use crate::model::{NodeName, Objective, Role, Slo, text};
 use crate::yaml::{Node, Problem};
@@ -18,6 +18,10 @@ pub fn complete(
     number_unnamed_slos(plan, tree);
     let mut findings = Findings { tree, list: Vec::new() };
     kind::read(&mut plan.cluster, source, &mut findings);
+    if !limits::check_size(plan, &mut findings) {
+        return findings.list;
+    }
+    limits::check_rate(plan, &mut findings);
     contents::read(plan, source, choice, overrides, &mut findings);
     read_files(plan, source, &mut findings);
     if !text::is_label(&plan.name) {
@@ -103,9 +107,6 @@ fn read_files(plan: &mut Plan, source: &Source, findings: &mut Findings<'_>) {
 fn cluster(cluster: &ClusterSpec, findings: &mut Findings<'_>) {
     if cluster.control_planes == 0 {
         findings.add("cluster/controlPlanes", "a cluster needs a control plane\nwrite 1 or more");
-    }
-    if cluster.nodes().len() > ClusterSpec::MOST_NODES {
-        findings.add("cluster", format!("this cluster has too many nodes\nuse at most {}", ClusterSpec::MOST_NODES));
     }
     if cluster.edge_hub.is_some() && cluster.edges == 0 {
         findings.add("cluster/edgeHub", "a hub runs on edge nodes, and this cluster has none\nadd `edges: 1`");

@@ -22,10 +22,17 @@ pub(super) fn isolated(command: Command) -> Command {
     command.configure(|command| names.fold(command, |command, name| command.env_remove(name)))
 }
 
+/// Only a `run` step may start a program that a file chooses. A URL's scheme would choose a plugin of helm's or a helper
+/// of git's, and kubectl's preferences may turn on the plugins of a kustomization.
+pub(super) fn without_plugins(command: Command) -> Command {
+    command.env("HELM_PLUGINS", "/dev/null").env("KUBERC", "off").env("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh")
+}
+
 /// Adds the release, the chart and its values, which are written into `dir`.
 pub(super) fn with_chart(mut command: Command, chart: &Chart, dir: &Path) -> Result<Command> {
     for (index, values) in chart.values.iter().enumerate() {
-        let file = dir.join(format!("{}-{}", index + 1, values.name));
+        // helm reads the flag as CSV, and would take what follows a comma for another file.
+        let file = dir.join(format!("{}-{}", index + 1, values.name.replace([',', '"', '\n'], "_")));
         std::fs::write(&file, &values.text)?;
         command = command.arg("--values").arg(file);
     }
@@ -59,7 +66,7 @@ pub(super) async fn install(cluster: &Cluster, chart: &Chart, objects: &[Value],
     }
     let dir = crate::host::scratch_dir()?;
     let program = chart.program.to_str().context("the path of helm is not UTF-8")?;
-    let helm = isolated(cluster.local_command(program)).env("KUBECACHEDIR", dir.path()).arg("install");
+    let helm = without_plugins(isolated(cluster.local_command(program))).env("KUBECACHEDIR", dir.path()).arg("install");
     with_chart(helm, chart, dir.path())?.deadline(Duration::from_secs(360)).run().await.map(drop)
 }
 

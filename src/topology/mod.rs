@@ -54,7 +54,7 @@ pub async fn install(cluster: &Cluster, plan: &Plan, notes: &mut Vec<String>) ->
     }
     notes.extend(plan.cluster.kind.iter().flat_map(|theirs| theirs.departures(&cluster.image.base)));
     notes.append(&mut dns.notes);
-    swapped.map_err(|error| anyhow!(error.replacen('\n', "\n  help: ", 1)))?;
+    swapped.map_err(|error| anyhow!(crate::model::text::with_help(error)))?;
 
     if !dns.keeps_kubeadm {
         remove_kubeadm_dns(cluster, &dns.borrowed).await?;

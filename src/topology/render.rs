@@ -14,7 +14,7 @@ use crate::scenario::{Chart, Contents, Installer, Plan, Requirement};
 
 /// The fault lies with the user's files, and nothing has been started.
 #[derive(Debug, thiserror::Error)]
-#[error("{}", .0.replacen('\n', "\n  help: ", 1))]
+#[error("{}", text::with_help(.0.clone()))]
 pub struct Unusable(String);
 
 pub struct Prepared {
@@ -85,11 +85,12 @@ async fn find(program: Program, progress: &Progress) -> Result<PathBuf> {
 
 /// What a tool prints. It is kept from the user's own clusters, and its complaint is about their files.
 async fn output_of(command: Command, failure: String) -> Result<String> {
-    let output = helm::isolated(command).env("KUBECONFIG", "/dev/null").output().await?;
+    let output = helm::without_plugins(helm::isolated(command)).env("KUBECONFIG", "/dev/null").output().await?;
     if !output.status.success() {
         let said = crate::host::tail(&String::from_utf8_lossy(&output.stderr));
         return Err(Unusable(format!("{failure}\nit said:{said}")).into());
     }
+    text::check_size(format!("{failure}: the result"), output.stdout.len()).map_err(Unusable)?;
     Ok(String::from_utf8(output.stdout)?)
 }
 

@@ -58,9 +58,14 @@ pub(super) fn boolean(text: &str) -> Option<bool> {
 
 /// As in YAML 1.1, a leading zero means octal: manifests write file modes so.
 fn number(text: &str) -> Option<JsonValue> {
-    let with_prefix = |prefix, radix| i64::from_str_radix(text.strip_prefix(prefix)?, radix).ok();
+    let with_prefix = |prefix, radix| {
+        // Rust would take a sign after the prefix, and so read the range 0-3 as -3.
+        let digits = text.strip_prefix(prefix).filter(|digits| !digits.starts_with(['+', '-']))?;
+        i64::from_str_radix(digits, radix).ok()
+    };
     let integer = with_prefix("0x", 16).or_else(|| with_prefix("0o", 8)).or_else(|| with_prefix("0", 8));
-    let float = || text.parse::<f64>().ok().filter(|float| float.is_finite()).map(JsonValue::from);
-    let whole = || text.strip_suffix(".0").unwrap_or(text).parse().ok();
-    integer.or_else(whole).map(JsonValue::from).or_else(float)
+    let float = || text.parse::<f64>().ok().filter(|float| float.is_finite());
+    // kubectl sends 2.0 and 1e3 without a fraction, so that they can stand where a whole number must.
+    let whole = || float().filter(|float| float.fract() == 0.0 && float.abs() < 1e15).map(|float| float as i64);
+    integer.or_else(|| text.parse().ok()).or_else(whole).map(JsonValue::from).or_else(|| float().map(JsonValue::from))
 }

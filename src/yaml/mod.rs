@@ -5,10 +5,14 @@
 
 mod de;
 mod json;
+mod limits;
 mod parse;
 mod problem;
+#[cfg(test)]
+mod tests;
 
 pub use json::Json;
+pub use limits::{MOST_VALUES, check_limits};
 pub use parse::parse;
 pub use problem::{Mark, Problem, Problems};
 
@@ -81,22 +85,6 @@ impl Node {
         line
     }
 
-    pub fn size(&self) -> usize {
-        match &self.value {
-            Value::Scalar { text, .. } => 1 + text.len() / 64,
-            Value::List(items) => 1 + items.iter().map(Node::size).sum::<usize>(),
-            Value::Map(entries) => 1 + entries.iter().map(|entry| entry.node.size()).sum::<usize>(),
-        }
-    }
-
-    fn depth(&self) -> usize {
-        match &self.value {
-            Value::Scalar { .. } => 0,
-            Value::List(items) => 1 + items.iter().map(Node::depth).max().unwrap_or(0),
-            Value::Map(entries) => 1 + entries.iter().map(|entry| entry.node.depth()).max().unwrap_or(0),
-        }
-    }
-
     fn describe(&self) -> String {
         match &self.value {
             _ if self.is_null() => "nothing".to_owned(),
@@ -106,6 +94,3 @@ impl Node {
         }
     }
 }
-
-/// The most values that aliases or parameters may expand a document to.
-pub const MOST_VALUES: usize = 500_000;

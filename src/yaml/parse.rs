@@ -5,22 +5,21 @@ use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
-use saphyr_parser::{Event, Marker, Parser, ScalarStyle, StrInput};
+use saphyr_parser::{Event, Parser, ScalarStyle, StrInput};
 
-use super::{Entry, MOST_VALUES, Mark, Node, Problem, Value};
-
-const DEEPEST: usize = 64;
+use super::{Entry, Mark, Node, Problem, Value, check_limits};
 
 /// Every document of a file that is not empty.
 pub fn parse(text: &str) -> Result<Vec<Node>, Problem> {
     let text = join_surrogates(text);
-    let mut builder = Builder { parser: Parser::new_from_str(&text), anchors: HashMap::new(), values: 0 };
+    check_limits(&text)?;
+    let mut builder = Builder { parser: Parser::new_from_str(&text), anchors: HashMap::new() };
     let mut documents = Vec::new();
     loop {
         match builder.next()? {
             (Event::StreamEnd, _) => return Ok(documents),
             (Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd, _) => {}
-            (event, mark) => documents.extend(Some(builder.node(event, mark, 0)?).filter(|node| !node.is_null())),
+            (event, mark) => documents.extend(Some(builder.node(event, mark)?).filter(|node| !node.is_null())),
         }
     }
 }
@@ -42,47 +41,35 @@ fn join_surrogates(text: &str) -> Cow<'_, str> {
 struct Builder<'a> {
     parser: Parser<'a, StrInput<'a>>,
     anchors: HashMap<usize, Node>,
-    values: usize,
 }
 
 impl<'a> Builder<'a> {
     fn next(&mut self) -> Result<(Event<'a>, Mark), Problem> {
-        let mark = |marker: &Marker| Mark { line: marker.line(), column: marker.col() + 1 };
         match self.parser.next_event() {
-            Some(Ok((event, span))) => Ok((event, mark(&span.start))),
+            Some(Ok((event, span))) => Ok((event, Mark::of(&span.start))),
             Some(Err(error)) => Err(Problem::new(format!("this is not valid YAML: {}", error.info()))
-                .at(mark(error.marker()))
+                .at(Mark::of(error.marker()))
                 .help("look here or just above for a missing quote or bracket, a tab, a no-break space or uneven indentation")),
             None => Err(Problem::new("the file ends in the middle of a value")),
         }
     }
 
-    fn node(&mut self, event: Event<'a>, mark: Mark, depth: usize) -> Result<Node, Problem> {
-        let too_deep = || Problem::new(format!("values are nested more than {DEEPEST} deep")).at(mark);
+    fn node(&mut self, event: Event<'a>, mark: Mark) -> Result<Node, Problem> {
         let (anchor, value) = match event {
-            _ if depth > DEEPEST => return Err(too_deep()),
             Event::Scalar(text, style, anchor, tag) => {
                 let plain = style == ScalarStyle::Plain && tag.is_none_or(|tag| tag.suffix != "str");
                 (anchor, Value::Scalar { text: text.into_owned(), plain })
             }
-            Event::SequenceStart(anchor, _) => (anchor, Value::List(self.items(depth + 1)?)),
-            Event::MappingStart(anchor, _) => (anchor, Value::Map(entries(self.items(depth + 1)?)?)),
+            Event::SequenceStart(anchor, _) => (anchor, Value::List(self.items()?)),
+            Event::MappingStart(anchor, _) => (anchor, Value::Map(entries(self.items()?)?)),
             Event::Alias(anchor) => {
                 let target = self.anchors.get(&anchor);
                 let target =
                     target.ok_or_else(|| Problem::new("this alias refers to a value that holds it").at(mark))?;
-                if depth + target.depth() > DEEPEST {
-                    return Err(too_deep());
-                }
-                self.values += target.size();
                 (0, target.value.clone())
             }
             _ => return Err(Problem::new("expected a value").at(mark)),
         };
-        self.values += 1;
-        if self.values > MOST_VALUES {
-            return Err(Problem::new(format!("the file expands to more than {MOST_VALUES} values")).at(mark));
-        }
         let node = Node { mark, value };
         if anchor != 0 {
             self.anchors.insert(anchor, node.clone());
@@ -90,12 +77,12 @@ impl<'a> Builder<'a> {
         Ok(node)
     }
 
-    fn items(&mut self, depth: usize) -> Result<Vec<Node>, Problem> {
+    fn items(&mut self) -> Result<Vec<Node>, Problem> {
         let mut items = Vec::new();
         loop {
             match self.next()? {
                 (Event::SequenceEnd | Event::MappingEnd, _) => return Ok(items),
-                (event, mark) => items.push(self.node(event, mark, depth)?),
+                (event, mark) => items.push(self.node(event, mark)?),
             }
         }
     }

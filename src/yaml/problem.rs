@@ -1,16 +1,23 @@
+use std::collections::HashSet;
 use std::fmt;
 
 use crate::model::text;
 
 /// A place in a file. Both numbers count from 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Mark {
     pub line: usize,
     pub column: usize,
 }
 
+impl Mark {
+    pub(super) fn of(marker: &saphyr_parser::Marker) -> Self {
+        Self { line: marker.line(), column: marker.col() + 1 }
+    }
+}
+
 /// Something wrong with an input file: what, where, and what to do about it.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 #[error("{message}")]
 pub struct Problem {
     pub message: String,
@@ -48,12 +55,8 @@ pub struct Problems {
 
 impl Problems {
     pub fn new(file: &str, problems: impl IntoIterator<Item = Problem>) -> Self {
-        let mut list: Vec<Problem> = Vec::new();
-        for problem in problems {
-            if !list.contains(&problem) {
-                list.push(problem);
-            }
-        }
+        let mut seen = HashSet::new();
+        let mut list: Vec<Problem> = problems.into_iter().filter(|problem| seen.insert(problem.clone())).collect();
         list.sort_by_key(|problem| problem.mark);
         Self { file: file.to_owned(), list }
     }

@@ -1,5 +1,6 @@
 mod fit;
 mod migrate;
+mod structure;
 mod stubs;
 mod syntax;
 mod upgrade;

@@ -53,3 +53,9 @@ fn a_stub_domain_that_must_move_and_cannot_is_an_error(
     let text = format!("{keys} {{\nproxy {zone} ::2\nproxy . ::1\n}}\n{rest}");
     assert_eq!(try_migrate(&text, "1.4.0", "1.5.0"), Err(Error::StubDomain { line: 2, zone: zone.into(), obstacle }));
 }
+
+#[rstest]
+fn a_name_that_cannot_head_a_server_block_does_not_get_one(#[values("import", "(a)", "a.test,")] zone: &str) {
+    let refused = try_migrate(&server(&format!("proxy {zone} ::2\nproxy . ::1")), "1.4.0", "1.5.0");
+    assert!(matches!(refused, Err(Error::StubDomain { obstacle: Obstacle::NoZone, .. })), "{refused:?}");
+}

@@ -1,4 +1,4 @@
-use proptest::{prelude::*, sample::select, test_runner::RngSeed};
+use proptest::{prelude::*, sample::select};
 use rstest::rstest;
 
 use super::try_migrate;
@@ -64,12 +64,7 @@ fn corefiles() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 512,
-        rng_seed: RngSeed::Fixed(53),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(crate::seeded_cases(512))]
 
     #[test]
     fn any_text_is_refused_or_printed_back(text in "(a|é|import|\\(s\\)| \\{ | \\} |[ \t\r\n\"#,\\\\\u{feff}]){0,24}") {

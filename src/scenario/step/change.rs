@@ -233,6 +233,14 @@ impl Run {
             return Err("a command in the background runs until the end\nremove `timeout`".to_owned());
         }
         let mut names: Vec<&str> = self.script.iter().chain(&self.files).map(|path| Self::file_name(path)).collect();
+        if let Some(name) = names.iter().find(|name| ["", ".", ".."].contains(name)) {
+            return Err(format!("a file cannot be handed over under the name {name:?}\nrename it"));
+        }
+        // On a node the command follows the variables of `env`, which would take it for one more.
+        let program = self.command.first().map(String::as_str).or(names.first().copied());
+        if let Some(program) = program.filter(|program| self.node.is_some() && program.contains('=')) {
+            return Err(format!("{program:?} cannot name a program\nset variables under `env`"));
+        }
         names.sort_unstable();
         match names.windows(2).find(|pair| pair[0] == pair[1]) {
             Some(pair) => Err(format!("two files are named {:?}\nrename one: they are put into one folder", pair[0])),

@@ -161,6 +161,11 @@ impl FromStr for FieldPath {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
+        // The parser recurses at each bracket, and takes twice as long for each filter within another.
+        const MOST_BRACKETS: usize = 16;
+        if text.matches(['[', '(']).count() > MOST_BRACKETS {
+            return Err(format!("this path has more than {MOST_BRACKETS} brackets\nsplit it among several steps"));
+        }
         let bare = text.trim_matches(['{', '}']).trim_start_matches('$');
         let dot = if bare.starts_with(['.', '[']) { "" } else { "." };
         let query = JsonPath::parse(&format!("${dot}{bare}")).map_err(|_| {
