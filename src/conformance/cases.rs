@@ -11,6 +11,7 @@ use super::fixture::{self, Family, Fixture, PORTS};
 use super::routes::Routes;
 use super::tally::Tally;
 use super::want::{Case, Data, Want};
+use crate::corefile::Inspection;
 use crate::model::{Clause, text};
 
 /// The target of the Service `alias`. Only its CNAME is asked for, so nobody looks it up.
@@ -23,13 +24,18 @@ pub struct World<'a> {
     pub fixture: &'a Fixture<'a>,
     pub pods: &'a Examiners,
     pub zone: &'a str,
-    pub corefile: Option<&'a str>,
+    pub corefile: Option<Inspection>,
 }
 
 type Cases = Vec<(Clause, Case)>;
 
 pub fn address_type(family: Family) -> RecordType {
     if family == Family::V4 { A } else { AAAA }
+}
+
+fn has_pod_records(corefile: &Inspection) -> bool {
+    let mut modes = corefile.uses("kubernetes").into_iter().filter_map(|plugin| plugin.option("pods"));
+    modes.any(|pods| matches!(pods.arguments()[..], ["insecure" | "verified"]))
 }
 
 impl World<'_> {
@@ -139,12 +145,9 @@ impl World<'_> {
             cases.push((clause, self.primary(service, Want::exactly(primary))));
         }
 
-        let is_on = |line: &str| {
-            matches!(line.split_whitespace().collect::<Vec<_>>()[..], ["pods", "insecure" | "verified", ..])
-        };
-        match self.corefile {
+        match &self.corefile {
             None => tally.skip(Clause::PodRecord, "there is no Corefile that says whether pod records are on"),
-            Some(corefile) if !corefile.lines().any(is_on) => {
+            Some(corefile) if !has_pod_records(corefile) => {
                 tally.skip(Clause::PodRecord, "the Corefile leaves pod records off")
             }
             // `pods verified` knows a pod by its first address alone.
@@ -220,4 +223,14 @@ pub async fn assigned_hostnames(
         tally.compare(clause, of_route[0].0, &question, expected.clone(), text::list(addresses, "and"));
     }
     Ok(())
+}
+
+#[cfg(test)]
+#[rstest::rstest]
+#[case(". {\n kubernetes {\n pods verified\n }\n}", true)]
+#[case(". { kubernetes { pods insecure } }", true)]
+#[case(". {\n kubernetes {\n pods disabled\n }\n}", false)]
+#[case("(unused) {\n pods insecure\n}\n. {\n kubernetes\n}", false)]
+fn pod_records_are_demanded_only_where_the_plugin_has_them_on(#[case] corefile: &str, #[case] is_on: bool) {
+    assert_eq!(has_pod_records(&Inspection::of(corefile).unwrap()), is_on);
 }

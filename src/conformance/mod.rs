@@ -18,6 +18,7 @@ use self::fixture::Fixture;
 use self::routes::Routes;
 use self::tally::Tally;
 use crate::cluster::{AgentImage, Api};
+use crate::corefile::Inspection;
 use crate::manifest;
 use crate::model::{Check, CheckVerdict, text};
 use crate::scenario::step::Conformance;
@@ -52,8 +53,8 @@ impl Suite<'_> {
         fixture.put_alias("inner-alias", &fixture.name("unnamed", &zone)).await?;
         let dns = Dns::behind(self.api, &pods.pods[0].name_servers()).await?;
         let corefile =
-            dns.corefile().await.ok().and_then(|(config, key)| Some(config["data"][key].as_str()?.to_owned()));
-        let world = cases::World { fixture: &fixture, pods: &pods, zone: &zone, corefile: corefile.as_deref() };
+            dns.corefile().await.ok().and_then(|(config, key)| Inspection::of(config["data"][key].as_str()?).ok());
+        let world = cases::World { fixture: &fixture, pods: &pods, zone: &zone, corefile };
 
         let mut tally = Tally::default();
         let cases = world.cases(&mut tally);

@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use serde_json::Value;
 
 use crate::history::journal::{Endpoint, Labels, Pod, Said, State, Template};
-use crate::manifest::{self, list_at, text_at};
+use crate::manifest::{self, dns, list_at, text_at};
 use crate::model::secret::{REDACTED, is_secret, redact_lines};
 use crate::model::{Micros, parse_moment};
 
@@ -60,7 +60,8 @@ pub fn endpoints(slice: &Value) -> Vec<Endpoint> {
 }
 
 fn template(pod: &Value) -> Template {
-    let configs = list_at(pod, "spec/volumes").iter().filter_map(|volume| volume["configMap"]["name"].as_str());
+    let mounts = dns::mounts_of(&pod["spec"]);
+    let configs = mounts.iter().filter_map(|mount| mount.source["name"].as_str());
     Template {
         labels: texts(&pod["metadata"]["labels"]),
         configs: configs.map(|name| format!("configmap/{name}")).collect(),
@@ -118,4 +119,12 @@ pub fn event(event: &Value, seen: Option<Micros>) -> Option<Said> {
         object: format!("{}/{}", text_at(about, "kind").to_lowercase(), text_at(about, "name")),
         text: format!("{} {}: {}", text_at(event, "type"), text_at(event, "reason"), text_at(event, "message")),
     })
+}
+
+#[cfg(test)]
+#[test]
+fn a_pod_reads_the_config_maps_of_a_projected_volume_too() {
+    let projected = serde_json::json!({"sources": [{"secret": {"name": "b"}}, {"configMap": {"name": "c"}}]});
+    let pod = serde_json::json!({"spec": {"volumes": [{"configMap": {"name": "a"}}, {"projected": projected}]}});
+    assert_eq!(Vec::from_iter(template(&pod).configs), ["configmap/a", "configmap/c"]);
 }

@@ -12,13 +12,14 @@ use std::convert::Infallible;
 use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use http::StatusCode;
 use hyper::body::Incoming;
 use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpStream};
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::rustls::crypto::ring;
@@ -78,12 +79,22 @@ pub async fn run(options: Options) -> Result<()> {
     loop {
         let (hub, tls) = (hub.clone(), tls.clone());
         tokio::select! {
-            Ok((connection, peer)) = http.accept() => drop(tokio::spawn(serve(hub, connection, peer.ip()))),
-            Ok((connection, peer)) = https.accept() => drop(tokio::spawn(async move {
+            (connection, peer) = accept(&http) => drop(tokio::spawn(serve(hub, connection, peer))),
+            (connection, peer) = accept(&https) => drop(tokio::spawn(async move {
                 if let Ok(connection) = tls.accept(connection).await {
-                    serve(hub, connection, peer.ip()).await;
+                    serve(hub, connection, peer).await;
                 }
             })),
+        }
+    }
+}
+
+/// A failure passes: the caller has given up, or the hub has no file left until another connection ends.
+async fn accept(listener: &TcpListener) -> (TcpStream, IpAddr) {
+    loop {
+        match listener.accept().await {
+            Ok((connection, peer)) => return (connection, peer.ip()),
+            Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
         }
     }
 }
