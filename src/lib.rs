@@ -2,6 +2,9 @@
 //!
 //! The command line is the interface; this library exports only its entry point.
 
+// Elsewhere, what only the sandbox and the raw probes call has no caller.
+#![cfg_attr(not(target_os = "linux"), allow(dead_code))]
+
 mod agent;
 mod assets;
 mod check;
@@ -16,6 +19,8 @@ mod host;
 mod manifest;
 mod model;
 mod observe;
+#[cfg(test)]
+mod parser_fuzzing;
 mod probes;
 mod report;
 mod run;
