@@ -2,8 +2,10 @@
 
 pub mod glibc;
 mod ledger;
+#[cfg_attr(not(target_os = "linux"), path = "raw_elsewhere.rs")]
 mod raw;
 mod resolver;
+#[cfg(target_os = "linux")]
 mod socket;
 pub mod wire;
 
