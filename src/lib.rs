@@ -14,6 +14,8 @@ mod conformance;
 mod corefile;
 mod diagnosis;
 mod digest;
+#[cfg(test)]
+mod fuzzing;
 mod history;
 mod host;
 mod manifest;

@@ -58,14 +58,14 @@ pub fn release_folder(chosen: Option<&Path>, out: &Path) {
 ///
 /// One output that fails keeps none of the others back, and a surprise wins over any such trouble.
 pub fn publish(report: &Report<'_>, out: &Path, format: Format, outcome: Result<()>) -> Exit {
-    let (json, summary) = (report.json(), report.markdown());
+    let summary = report.markdown();
     let write = |name: &str, content: &str| Store::at(out.to_owned()).write(name, content.as_bytes());
     let outcomes = [
-        write("result.json", &json),
+        Store::at(out.to_owned()).write_with("result.json", |file| report.write_json(file)),
         report.junit().and_then(|junit| write("junit.xml", &junit)),
         write("summary.md", &summary),
         append_to_step_summary(&summary),
-        if format == Format::Json { print(&json) } else { print(&report.text()) },
+        if format == Format::Json { print(&report.json()) } else { print(&report.text()) },
         (report.html().and_then(|page| write("report.html", &page)))
             .inspect(|()| tell(&format!("report: {}", out.join("report.html").display()))),
         outcome,

@@ -8,10 +8,11 @@ use clap::ValueEnum;
 use hickory_proto::rr::RecordType;
 
 use super::exit::{Exit, bad_input, with_help};
-use super::{Format, print, with_runtime};
+use super::{Format, print, tell, with_runtime};
 use crate::agent::probe::{self, Control};
-use crate::history::{About, History, Samples, SegmentReader, Stream};
+use crate::history::{About, History, Recording, Source, Stream};
 use crate::host::{Interrupt, Screen};
+use crate::model::conntrack::Table;
 use crate::model::{self, Client, Expected, Objective, QueryType, Slo, Span, StreamSpec, Truth, TruthChange};
 use crate::report::{self, Report};
 use crate::scenario::Ask;
@@ -82,6 +83,11 @@ enum Socket {
 
 pub fn run(args: Args, format: Format) -> Result<Exit> {
     let mut history = plan(&args).map_err(|message| bad_input(with_help(message)))?;
+    let settings: String = Table::FILES.iter().filter_map(|file| std::fs::read_to_string(file).ok()).collect();
+    if let Some(table) = Table::parse(&settings).map(|table| table.for_as_long_as(args.duration)) {
+        history.about.notes.extend(table.admit([(String::new(), &history.streams[0].spec)], 0).map_err(bad_input)?);
+        history.about.notes.iter().for_each(|note| tell(&format!("warning: {note}")));
+    }
     with_runtime(async |interrupt| {
         let mut samples = record(&args, &mut history, interrupt).await?;
         let Ok(result) = verdict::judge(&history, |_| Ok::<_, Infallible>(std::mem::take(&mut samples)));
@@ -140,7 +146,7 @@ fn plan(args: &Args) -> Result<History, String> {
     })
 }
 
-async fn record(args: &Args, history: &mut History, interrupt: &Interrupt) -> Result<Samples> {
+async fn record(args: &Args, history: &mut History, interrupt: &Interrupt) -> Result<Recording> {
     let stream = &mut history.streams[0];
     let progress = Screen::new().job("probe");
     progress.begin(format!(
@@ -159,12 +165,12 @@ async fn record(args: &Args, history: &mut History, interrupt: &Interrupt) -> Re
         }
     }
 
-    let (mut reader, mut samples) = (SegmentReader::default(), Samples::default());
-    chunks.iter().try_for_each(|chunk| reader.feed(&chunk, &mut samples))?;
-    history.start = samples.started.unwrap_or_default();
+    let mut samples = Recording::default();
+    samples.add(Source::Memory(chunks.iter().flatten().collect()), 0)?;
+    history.start = samples.started().unwrap_or_default();
     // Slots that were missed after the last sample belong to the run too: nothing shows that all was well in them.
-    let last = samples.list.last().map_or(history.start, |sample| sample.sent);
-    let missed_since: u64 = samples.missed.iter().filter(|(at, _)| *at >= last).map(|(_, slots)| slots).sum();
+    let last = samples.last_sent().unwrap_or(history.start);
+    let missed_since = samples.missed(|at| at >= last);
     history.end = last + missed_since as i64 * stream.spec.interval.micros();
     stream.truth.changes.iter_mut().for_each(|change| change.done = history.start);
     Ok(samples)

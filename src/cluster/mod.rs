@@ -4,6 +4,7 @@ mod agent_image;
 mod api;
 mod config;
 mod diagnose;
+mod early_fit;
 mod edge;
 mod engine;
 mod image;

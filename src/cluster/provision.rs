@@ -21,8 +21,8 @@ const COREDNS_REPOSITORY: &str = "registry.k8s.io/coredns/coredns";
 
 impl Cluster {
     pub(super) async fn provision(&self, spec: &ClusterSpec) -> Result<()> {
-        self.route_pods(spec, &self.nodes).await?;
-        try_join_all(self.nodes.iter().map(|node| self.import_images(node, spec))).await?;
+        let import = try_join_all(self.nodes.iter().map(|node| self.import_images(node, spec)));
+        tokio::try_join!(self.route_pods(spec, &self.nodes), import)?;
         self.install_hubs(spec).await?;
         poll_until("every node is ready", DEADLINE, async || {
             let nodes = self.api.list("nodes", None, "").await?;

@@ -2,12 +2,16 @@
 
 mod find;
 pub mod journal;
+mod recording;
 mod samples;
 mod store;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 
 pub use find::find;
+pub use recording::{Recording, Source};
 pub use samples::{Reply, Sample, Samples, SegmentReader, SegmentWriter};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -13,11 +13,13 @@ use serde::{Deserialize, Serialize};
 use super::FORMAT_VERSION;
 use crate::model::{Answer, Micros};
 
+/// Any other moment is damage, and would overflow the arithmetic of judging.
+const MOMENTS: std::ops::Range<Micros> = 0..1 << 60;
 const TAG_ANSWER_DEFINITION: u64 = 1;
 const TAG_MISSED: u64 = 2;
 const TAG_FIRST_FAILURE: u64 = 3;
 const TAG_FIRST_ANSWER: u64 = 16;
-const FAILURES: [Reply; 6] =
+pub(super) const FAILURES: [Reply; 6] =
     [Reply::ServFail, Reply::Refused, Reply::Rejected, Reply::Timeout, Reply::Malformed, Reply::Starved];
 
 /// What came back for a query, before it is compared with the truth.
@@ -56,7 +58,7 @@ pub struct Sample {
     pub reply: Reply,
 }
 
-/// All that one stream recorded, over any number of segments.
+/// What has been decoded of one stream, over any number of segments.
 #[derive(Clone, Debug, Default)]
 pub struct Samples {
     pub server: Option<SocketAddr>,
@@ -80,6 +82,18 @@ impl Samples {
         let highest = &mut self.answers[number as usize].1;
         *highest = ttl.max(*highest);
         number
+    }
+
+    /// As one segment.
+    #[cfg(test)]
+    pub fn encode(&self) -> Vec<u8> {
+        let mut writer =
+            SegmentWriter::new(([127, 0, 0, 1], 53).into(), self.list.first().map_or(0, |first| first.sent));
+        for sample in &self.list {
+            let reply = sample.reply.map(|number| self.answers[number as usize].clone());
+            writer.sample(sample.sent, sample.latency.into(), reply);
+        }
+        writer.buffer
     }
 }
 
@@ -110,18 +124,22 @@ impl SegmentWriter {
         Self { buffer, previous: start, known: HashMap::new(), defined: 0 }
     }
 
-    /// Samples must come in the order in which they were sent.
+    /// Samples must come in the order in which they were sent. A latency has room for 71 minutes.
     pub fn sample(&mut self, sent: Micros, latency: Micros, reply: Reply<(Answer, u32)>) {
         let tag = match reply.map(|(answer, ttl)| self.define(answer, ttl) as u32) {
             Reply::Answer(number) => TAG_FIRST_ANSWER + u64::from(number),
             failure => TAG_FIRST_FAILURE + FAILURES.iter().take_while(|known| **known != failure).count() as u64,
         };
-        self.put(&[tag, (sent - self.previous) as u64, latency as u64]);
+        self.put(&[tag, (sent - self.previous) as u64, (latency as u64).min(u32::MAX.into())]);
         self.previous = sent;
     }
 
-    pub fn missed(&mut self, slots: u64) {
-        self.put(&[TAG_MISSED, slots]);
+    pub fn missed(&mut self, mut slots: u64) {
+        while slots > 0 {
+            let some = slots.min(u32::MAX.into());
+            self.put(&[TAG_MISSED, some]);
+            slots -= some;
+        }
     }
 
     fn define(&mut self, answer: Answer, ttl: u32) -> u64 {
@@ -152,137 +170,132 @@ impl SegmentWriter {
 
 #[derive(Debug, thiserror::Error)]
 #[error("its samples are in format {0}, and this dnsdrill reads up to {FORMAT_VERSION}")]
-pub struct NewerFormat(u32);
+pub struct NewerFormat(u64);
+
+/// A point between two records of a segment.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    pub offset: u64,
+    /// When the last sample before it was sent, or else when the segment began.
+    pub previous: Micros,
+}
+
+enum Record<'a> {
+    Sample(Sample),
+    Definition { ttl: u32, json: &'a [u8] },
+    Missed(u32),
+}
 
 /// Decodes a segment as its bytes arrive. A torn or damaged record ends it: what follows is unobserved.
 #[derive(Default)]
 pub struct SegmentReader {
     pending: Vec<u8>,
-    /// `None` until the header has been read.
-    previous: Option<Micros>,
+    /// After the header, and after the last whole record. `None` until the header has been read.
+    places: Option<(Place, Place)>,
     numbers: Vec<u32>,
+    is_damaged: bool,
 }
 
 impl SegmentReader {
+    /// No header or record is as long, so this much that cannot be decoded is not merely incomplete.
+    const MOST_PENDING: usize = 8 << 20;
+
     pub fn feed(&mut self, bytes: &[u8], into: &mut Samples) -> Result<(), NewerFormat> {
+        if self.is_damaged {
+            return Ok(());
+        }
         let mut pending = std::mem::take(&mut self.pending);
         pending.extend(bytes);
-        let mut used = if self.previous.is_none() { self.header(&pending, into)? } else { 0 };
+        let mut used = if self.places.is_none() && bytes.contains(&b'\n') { self.header(&pending, into)? } else { 0 };
         while let Some(length) = self.record(&pending[used..], into) {
             used += length;
         }
-        self.pending = pending.split_off(used);
+        pending.drain(..used);
+        self.is_damaged |= pending.len() > Self::MOST_PENDING;
+        if !self.is_damaged {
+            self.pending = pending;
+        }
         Ok(())
     }
 
-    fn header(&mut self, bytes: &[u8], into: &mut Samples) -> Result<usize, NewerFormat> {
-        let Some(end) = bytes.iter().position(|byte| *byte == b'\n') else { return Ok(0) };
-        let Ok(header) = serde_json::from_slice::<SegmentHeader>(&bytes[..end]) else { return Ok(0) };
-        if header.format_version > FORMAT_VERSION {
-            return Err(NewerFormat(header.format_version));
-        }
-        into.server = Some(header.server);
-        into.started.get_or_insert(header.start);
-        self.previous = Some(header.start);
-        Ok(end + 1)
+    /// Whether anything follows the last whole record.
+    pub(super) fn is_torn(&self) -> bool {
+        self.is_damaged || !self.pending.is_empty()
     }
 
+    pub(super) fn first_place(&self) -> Option<Place> {
+        self.places.map(|(first, _)| first)
+    }
+
+    pub(super) fn place(&self) -> Option<Place> {
+        self.places.map(|(_, last)| last)
+    }
+
+    /// Decodes the samples again that were fed from some place on.
+    pub(super) fn reread(&self, mut bytes: &[u8], Place { mut previous, .. }: Place, into: &mut Vec<Sample>) {
+        while let Some(record) = self.decode(&mut bytes, previous) {
+            if let Record::Sample(sample) = record {
+                previous = sample.sent;
+                into.push(sample);
+            }
+        }
+    }
+
+    fn header(&mut self, bytes: &[u8], into: &mut Samples) -> Result<usize, NewerFormat> {
+        let line = bytes.split(|byte| *byte == b'\n').next().unwrap_or_default();
+        let json: serde_json::Value = serde_json::from_slice(line).unwrap_or_default();
+        // A newer header may have other fields.
+        if let Some(version) = json["formatVersion"].as_u64().filter(|version| *version > FORMAT_VERSION.into()) {
+            return Err(NewerFormat(version));
+        }
+        let Some(header) = SegmentHeader::deserialize(json).ok().filter(|header| MOMENTS.contains(&header.start))
+        else {
+            self.is_damaged = true;
+            return Ok(0);
+        };
+        into.server = Some(header.server);
+        into.started.get_or_insert(header.start);
+        let place = Place { offset: line.len() as u64 + 1, previous: header.start };
+        self.places = Some((place, place));
+        Ok(line.len() + 1)
+    }
+
+    /// Takes in one record, and returns its length.
     fn record(&mut self, bytes: &[u8], into: &mut Samples) -> Option<usize> {
-        let previous = self.previous?;
-        let mut used = 0;
-        let mut next =
-            || u64::decode_var(&bytes[used..]).inspect(|(_, length)| used += length).map(|(number, _)| number);
+        let ((first, Place { offset, mut previous }), mut rest) = (self.places?, bytes);
+        match self.decode(&mut rest, previous)? {
+            Record::Sample(sample) => {
+                previous = sample.sent;
+                into.list.push(sample);
+            }
+            Record::Definition { ttl, json } => {
+                let answer = serde_json::from_slice(json).inspect_err(|_| self.is_damaged = true).ok()?;
+                self.numbers.push(into.intern(answer, ttl));
+            }
+            Record::Missed(slots) => into.missed.push((previous, slots.into())),
+        }
+        let length = bytes.len() - rest.len();
+        self.places = Some((first, Place { offset: offset + length as u64, previous }));
+        Some(length)
+    }
+
+    #[inline]
+    fn decode<'a>(&self, bytes: &mut &'a [u8], previous: Micros) -> Option<Record<'a>> {
+        let mut next = || {
+            let (number, length) = u64::decode_var(bytes)?;
+            *bytes = &bytes[length..];
+            Some(number)
+        };
         let reply = match next()? {
             TAG_ANSWER_DEFINITION => {
                 let (ttl, length) = (u32::try_from(next()?).ok()?, usize::try_from(next()?).ok()?);
-                let answer = serde_json::from_slice(bytes[used..].get(..length)?).ok()?;
-                self.numbers.push(into.intern(answer, ttl));
-                return Some(used + length);
+                return Some(Record::Definition { ttl, json: bytes.split_off(..length)? });
             }
-            TAG_MISSED => {
-                into.missed.push((previous, u32::try_from(next()?).ok()?.into()));
-                return Some(used);
-            }
+            TAG_MISSED => return Some(Record::Missed(u32::try_from(next()?).ok()?)),
             tag @ TAG_FIRST_ANSWER.. => Reply::Answer(*self.numbers.get((tag - TAG_FIRST_ANSWER) as usize)?),
             tag => *FAILURES.get(tag.checked_sub(TAG_FIRST_FAILURE)? as usize)?,
         };
-        let sent = previous.checked_add_unsigned(next()?)?;
-        into.list.push(Sample { sent, latency: u32::try_from(next()?).ok()?, reply });
-        self.previous = Some(sent);
-        Some(used)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::*;
-
-    type Written = (Micros, Micros, Reply<(Answer, u32)>);
-
-    fn written() -> impl Strategy<Value = Vec<Written>> {
-        let answer = (0..4u8).prop_map(|n| Reply::Answer((Answer::Records(vec![format!("10.0.0.{n}")]), 30)));
-        let failure = prop::sample::select(&FAILURES[..]).prop_map(|failure| failure.map(|_| unreachable!()));
-        prop::collection::vec((0..3_000_000i64, 0..2_000_000i64, prop_oneof![answer, failure]), 0..60).prop_map(
-            |list| {
-                let mut at = 0;
-                list.into_iter()
-                    .map(|(delay, latency, reply)| {
-                        (
-                            {
-                                at += delay;
-                                at
-                            },
-                            latency,
-                            reply,
-                        )
-                    })
-                    .collect()
-            },
-        )
-    }
-
-    fn encode(samples: &[Written]) -> Vec<u8> {
-        let mut writer = SegmentWriter::new("127.0.0.1:53".parse().unwrap(), 0);
-        for (sent, latency, reply) in samples {
-            writer.sample(*sent, *latency, reply.clone());
-        }
-        writer.buffer
-    }
-
-    fn decode(bytes: &[u8], chunk: usize) -> Vec<Written> {
-        let (mut reader, mut samples) = (SegmentReader::default(), Samples::default());
-        bytes.chunks(chunk).for_each(|part| reader.feed(part, &mut samples).unwrap());
-        let answer = |number| samples.answers[number as usize].clone();
-        samples.list.iter().map(|sample| (sample.sent, sample.latency.into(), sample.reply.map(answer))).collect()
-    }
-
-    proptest! {
-        #![proptest_config(crate::seeded_cases(256))]
-
-        #[test]
-        fn samples_come_back_however_the_bytes_arrive(samples in written(), chunk in 1..200usize) {
-            prop_assert_eq!(decode(&encode(&samples), chunk), samples);
-        }
-
-        #[test]
-        fn a_torn_file_keeps_every_whole_sample(samples in written(), cut: prop::sample::Index) {
-            let bytes = encode(&samples);
-            let cut = cut.index(bytes.len());
-            let whole = (0..=samples.len()).rfind(|n| encode(&samples[..*n]).len() <= cut).unwrap_or(0);
-            prop_assert_eq!(&decode(&bytes[..cut], 64), &samples[..whole]);
-        }
-
-        #[test]
-        fn zeros_after_a_power_cut_are_no_samples(samples in written()) {
-            prop_assert_eq!(decode(&[encode(&samples), vec![0; 64]].concat(), 64), samples);
-        }
-    }
-
-    #[test]
-    fn a_newer_format_is_refused_rather_than_misread() {
-        let header = b"{\"formatVersion\":2,\"server\":\"127.0.0.1:53\",\"start\":0}\n";
-        assert!(SegmentReader::default().feed(header, &mut Samples::default()).is_err());
+        let sent = previous.checked_add_unsigned(next()?).filter(|sent| MOMENTS.contains(sent))?;
+        Some(Record::Sample(Sample { sent, latency: u32::try_from(next()?).ok()?, reply }))
     }
 }

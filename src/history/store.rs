@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{FORMAT_VERSION, History, Samples, SegmentReader, Stream};
+use super::{FORMAT_VERSION, History, Recording, Source, Stream};
 use crate::model::{Micros, text};
 
 pub(super) const HISTORY_FILE: &str = "history.json";
@@ -63,10 +64,19 @@ impl Store {
 
     /// Replaces a file as a whole, so that a reader never finds half of it.
     pub fn write(&self, name: impl AsRef<Path>, content: &[u8]) -> Result<()> {
+        self.write_with(name, |file| file.write_all(content))
+    }
+
+    pub fn write_with(
+        &self,
+        name: impl AsRef<Path>,
+        fill: impl FnOnce(&mut BufWriter<fs::File>) -> io::Result<()>,
+    ) -> Result<()> {
         let path = self.path(name);
         let partial = path.with_added_extension("partial");
         fs::create_dir_all(path.parent().unwrap_or(&self.dir))
-            .and_then(|()| fs::write(&partial, content))
+            .and_then(|()| fs::File::create(&partial).map(BufWriter::new))
+            .and_then(|mut file| fill(&mut file).and_then(|()| file.flush()))
             .and_then(|()| fs::rename(&partial, &path))
             .inspect_err(|_| drop(fs::remove_file(&partial)))
             .with_context(|| format!("cannot write {}", path.display()))
@@ -145,20 +155,20 @@ impl Store {
         text::decode(&fs::read(self.path("scenario.yaml")).ok()?).ok()
     }
 
-    pub fn samples(&self, stream: &Stream) -> Result<Samples> {
+    pub fn samples(&self, stream: &Stream) -> Result<Recording> {
         let dir = self.samples_dir(&stream.node);
-        let mut samples = Samples::default();
+        let mut samples = Recording::default();
         if !dir.exists() {
             return Ok(samples);
         }
         for entry in fs::read_dir(&dir).with_context(|| format!("cannot list {}", dir.display()))? {
             let entry = entry?;
             if segment_key(&entry.file_name().to_string_lossy()) == Some(&stream.spec.key) {
-                let mut read = || anyhow::Ok(SegmentReader::default().feed(&fs::read(entry.path())?, &mut samples)?);
+                let start = entry.file_name().to_string_lossy().rsplit('.').nth(1).and_then(|start| start.parse().ok());
+                let mut read = || samples.add(Source::File(fs::File::open(entry.path())?), start.unwrap_or(0));
                 read().with_context(|| format!("cannot read {}", entry.path().display()))?;
             }
         }
-        samples.list.sort_by_key(|sample| sample.sent);
         Ok(samples)
     }
 }

@@ -3,6 +3,7 @@
 mod answer;
 mod check;
 mod clauses;
+pub mod conntrack;
 mod expect;
 mod node;
 mod outcome;
@@ -21,5 +22,5 @@ pub use expect::Expect;
 pub use node::{NodeName, Role};
 pub use outcome::{Outcome, Verdict};
 pub use slo::{Objective, Percent, Slo};
-pub use stream::{Client, QueryType, StreamSpec, parse_name, parse_record, parse_server, quiet_time};
+pub use stream::{Client, QueryType, StreamSpec, TOGETHER, pace, parse_name, parse_record, parse_server, quiet_time};
 pub use time::{Micros, Range, SECOND, Span, millis, now, parse_moment, rfc3339};

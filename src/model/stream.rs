@@ -110,6 +110,15 @@ impl StreamSpec {
     }
 }
 
+/// Slots this close to each other may leave together.
+pub const TOGETHER: Micros = 1000;
+
+/// The time from one batch of a stream's queries to the next. At the usual intervals, a batch is one query.
+pub fn pace(interval: Span) -> Micros {
+    let interval = interval.micros().max(1);
+    interval * (TOGETHER / interval).max(1)
+}
+
 /// How long a stream must go without a failure for a disruption to be over.
 pub fn quiet_time(interval: Span) -> Micros {
     (25 * interval.micros()).max(Span::secs(5).micros())

@@ -229,7 +229,7 @@ impl State {
             return Ok(());
         };
         let clock = self.clocks.get(node).copied().unwrap_or_default();
-        for point in fresh.iter().filter_map(|sample| classify(stream, clock, &segment.samples, sample)) {
+        for point in fresh.iter().filter_map(|sample| classify(stream, clock, &segment.samples.answers, sample)) {
             let is_new = health.latest.is_none_or(|latest| point.at >= latest);
             let is_judged = stream.judged.is_none_or(|judged| point.at >= judged.start);
             let news = (is_new && is_judged).then(|| health.observe(point, stream.spec.interval.micros())).flatten();

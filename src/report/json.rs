@@ -61,6 +61,13 @@ impl<'a> Repeats<'a> {
 
 impl Report<'_> {
     pub fn json(&self) -> String {
+        let mut bytes = Vec::new();
+        self.write_json(&mut bytes).expect("results are plain data");
+        String::from_utf8(bytes).expect("JSON is text")
+    }
+
+    /// Piece by piece, since a long, bad run has tens of megabytes of gaps.
+    pub fn write_json(&self, output: &mut impl std::io::Write) -> std::io::Result<()> {
         let document = Document {
             schema_version: SCHEMA_VERSION,
             runs: self.runs,
@@ -68,7 +75,8 @@ impl Report<'_> {
             scorecards: self.scorecards(),
             baseline: self.baseline.as_ref(),
         };
-        serde_json::to_string_pretty(&document).expect("results are plain data") + "\n"
+        serde_json::to_writer_pretty(&mut *output, &document)?;
+        writeln!(output)
     }
 }
 

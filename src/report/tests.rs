@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::Report;
 use super::sentence::sentence;
-use crate::history::{History, Reply, Sample, Samples};
+use crate::history::{History, Recording, Reply, Sample, Samples};
 use crate::model::{Answer, Micros};
 use crate::verdict::{self, RunResult};
 
@@ -39,7 +39,7 @@ fn judge(length: i64, fails: impl Fn(i64) -> bool, patch: Value) -> RunResult {
     let sample = |at| Sample { sent: at * MS, latency: 300, reply: if fails(at) { Reply::Timeout } else { right } };
     samples.list = (0..=length).step_by(10).map(sample).collect();
     let Ok(result) =
-        verdict::judge(&serde_json::from_value(history).unwrap(), |_| Ok::<_, Infallible>(samples.clone()));
+        verdict::judge(&serde_json::from_value(history).unwrap(), |_| Ok::<_, Infallible>(Recording::of(&samples)));
     result
 }
 

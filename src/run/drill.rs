@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 
 use super::draft::Draft;
-use super::{collect, lapse};
+use super::{collect, conntrack, lapse};
 use crate::cluster::{Cluster, NodeImage, Session, Site};
 use crate::history::{About, History, StepRecord, Store};
 use crate::host::{Interrupt, Progress};
@@ -121,7 +121,7 @@ impl<'a> Drill<'a> {
     }
 
     async fn on_cluster(&self, site: &Site, history: &mut History) -> Result<()> {
-        let cluster = site.create(&self.plan.cluster, self.image, &self.progress).await?;
+        let cluster = self.create(site).await?;
         if let Err(error) = self.measure(&cluster, history).await {
             history.problems.push(format!("{error:#}"));
         }
@@ -165,6 +165,18 @@ impl<'a> Drill<'a> {
         stage.conclude().await
     }
 
+    async fn create(&self, site: &Site) -> Result<Cluster> {
+        let (spec, dns) = (&self.plan.cluster, &self.plan.dns);
+        let head_start = async {
+            // Pods that are to be replaced go sooner if they have crashed. What fails here, the topology does later.
+            if dns.keeps_kubeadm && dns.corefile.is_none() && dns.chosen.is_none() {
+                site.fit_corefile_early(spec, self.image).await.ok();
+            }
+            Ok(())
+        };
+        Ok(tokio::try_join!(site.create(spec, self.image, &self.progress), head_start)?.0)
+    }
+
     async fn set_up(&self, stage: &mut Stage<'_>) -> Result<()> {
         for (index, step) in self.plan.setup.iter().enumerate() {
             let title = format!("setup step {} ({})", index + 1, step.action);
@@ -179,6 +191,7 @@ impl<'a> Drill<'a> {
 
     async fn start_probes(&self, stage: &mut Stage<'_>) -> Result<()> {
         self.progress.begin("starting the probes");
+        let mut groups = Vec::new();
         for probe in &self.plan.probes {
             let nodes = probe.nodes_in(&self.plan.cluster);
             let streams = stage.home.streams(probe, &self.plan.cluster.nodes(), &stage.truths).await?;
@@ -187,7 +200,15 @@ impl<'a> Drill<'a> {
                 .streams
                 .extend(nodes.iter().flat_map(|node| streams.iter().map(move |stream| stream.on(node))));
             stage.live.track(&stage.history.streams);
-            let specs: Vec<_> = streams.into_iter().map(|stream| stream.spec).collect();
+            groups.push((probe, nodes, streams.into_iter().map(|stream| stream.spec).collect::<Vec<_>>()));
+        }
+        let warning =
+            conntrack::admit(stage.cluster, &stage.history.streams, stage.home.dns().await?.pods().await?.len());
+        if let Some(warning) = warning.await? {
+            self.progress.note(format!("warning: {warning}"));
+            stage.history.about.notes.push(warning);
+        }
+        for (probe, nodes, specs) in groups {
             let name = format!("probe-{}", probe.name);
             stage
                 .home

@@ -1,6 +1,7 @@
 //! Runs plans: each on a cluster of its own, some side by side.
 
 mod collect;
+mod conntrack;
 mod draft;
 mod drill;
 pub mod guest;

@@ -1,6 +1,6 @@
 //! Compares each reply with the truth of its moment.
 
-use crate::history::{Clock, Reply, Sample, Samples, Stream};
+use crate::history::{Clock, Reply, Sample, Stream};
 use crate::model::{Answer, Micros, Outcome, SECOND, Truth};
 
 /// A sample that says something about the server, on the harness's clock.
@@ -14,7 +14,8 @@ pub struct Point {
 }
 
 /// `None` for a sample that counts as unobserved.
-pub fn classify(stream: &Stream, clock: Clock, samples: &Samples, sample: &Sample) -> Option<Point> {
+#[inline]
+pub fn classify(stream: &Stream, clock: Clock, answers: &[(Answer, u32)], sample: &Sample) -> Option<Point> {
     let at = sample.sent - clock.offset;
     let latency = Micros::from(sample.latency);
     let (outcome, outdated) = match sample.reply {
@@ -25,7 +26,7 @@ pub fn classify(stream: &Stream, clock: Clock, samples: &Samples, sample: &Sampl
         Reply::Timeout => (Outcome::Timeout, false),
         Reply::Malformed => (Outcome::Malformed, false),
         Reply::Answer(number) => {
-            let (answer, ttl) = &samples.answers[number as usize];
+            let (answer, ttl) = &answers[number as usize];
             compare(&stream.truth, answer, *ttl, at - clock.error, at + latency + clock.error)
         }
     };

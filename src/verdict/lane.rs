@@ -1,10 +1,13 @@
 //! Condenses a track into what a timeline draws: single queries around the edges of gaps, and sums of them elsewhere.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use super::classify::Point;
 use super::gaps::Outage;
-use super::measure::{commonest, count_outcomes, percentile};
+use super::measure::commonest;
+use super::points::Points;
+use super::tally::{Counts, percentile};
 use super::track::Track;
 use crate::history::History;
 use crate::model::{Micros, Outcome, Range};
@@ -14,7 +17,7 @@ const SINGLE_QUERIES: usize = 100_000;
 const SUMS: usize = 30_000;
 const HOLES: usize = 2_000;
 /// How many queries are kept on either side of an edge.
-const AROUND: usize = 40;
+const AROUND: u64 = 40;
 
 /// Moments count from the start of the measurement.
 #[derive(Clone, Debug, Default)]
@@ -43,7 +46,6 @@ pub struct Cell {
 pub fn condense<'a>(history: &History, track: &Track, outages: impl IntoIterator<Item = &'a [Outage]>) -> Lane {
     let run = Range::new(history.start, history.end);
     let share = |total: usize| (total / history.streams.len().max(1)).max(1);
-    let points = track.points_in(run);
 
     let mut ranges = track.off.clone();
     for outages in outages {
@@ -51,17 +53,21 @@ pub fn condense<'a>(history: &History, track: &Track, outages: impl IntoIterator
         ranges.extend(outages.iter().map(|outage| outage.failing));
         ranges[from..].sort_by_key(|range| Reverse(range.len()));
     }
-    let single = around(points, &ranges, share(SINGLE_QUERIES).min(10_000));
+    let single = around(&track.points, run, &ranges, share(SINGLE_QUERIES).min(10_000));
 
     let width = (run.len() / share(SUMS).min(1000) as Micros).max(2 * track.interval).max(1);
-    let column = |index: usize| (points[index].at - run.start) / width;
-    let (mut cells, mut from) = (Vec::new(), 0);
-    for to in 1..=points.len() {
-        if to == points.len() || single[to - 1] || single[to] || column(to - 1) != column(to) {
-            cells.push(cell(&points[from..to], run.start));
-            from = to;
+    let mut single = single.into_iter().peekable();
+    let (mut cells, mut gathered, mut cell_end) = (Vec::new(), Vec::new(), Micros::MIN);
+    track.points.within(run).enumerate().for_each(|(index, point)| {
+        let is_single = single.next_if_eq(&(index as u64)).is_some();
+        if is_single || point.at >= cell_end {
+            cells.extend(cell(&gathered, run.start));
+            gathered.clear();
+            cell_end = if is_single { Micros::MIN } else { point.at + width - (point.at - run.start) % width };
         }
-    }
+        gathered.push(point);
+    });
+    cells.extend(cell(&gathered, run.start));
 
     let within = |range: &Range| {
         let range = range.intersect(run).filter(|range| range.len() > 0)?;
@@ -79,30 +85,31 @@ pub fn condense<'a>(history: &History, track: &Track, outages: impl IntoIterator
     }
 }
 
-/// Marks the points near the ends of some ranges, until about `most` are marked.
-fn around(points: &[Point], ranges: &[Range], most: usize) -> Vec<bool> {
-    let (mut marked, mut count) = (vec![false; points.len()], 0);
+/// The places, among the run's points, of those near the ends of some ranges, until there are about `most`.
+fn around(points: &Points, run: Range, ranges: &[Range], most: usize) -> BTreeSet<u64> {
+    let (mut marked, total) = (BTreeSet::new(), points.count(run).total());
     for edge in ranges.iter().flat_map(|range| [range.start, range.end]) {
-        if count >= most {
+        if marked.len() >= most {
             break;
         }
-        let index = points.partition_point(|point| point.at < edge);
-        for mark in &mut marked[index.saturating_sub(AROUND)..(index + AROUND).min(points.len())] {
-            count += usize::from(!std::mem::replace(mark, true));
-        }
+        // No point lies before the run.
+        let index = points.before(edge).total().min(total);
+        marked.extend(index.saturating_sub(AROUND)..(index + AROUND).min(total));
     }
     marked
 }
 
-fn cell(points: &[Point], zero: Micros) -> Cell {
-    let failures = count_outcomes(points.iter().filter(|point| point.outcome.is_failure()));
+fn cell(points: &[Point], zero: Micros) -> Option<Cell> {
+    let sent = Range::new(points.first()?.at - zero, points.last()?.at - zero);
+    let mut counts = Counts::default();
+    points.iter().for_each(|point| counts.add(point.outcome));
     let mut waits: Vec<u32> =
         points.iter().filter(|point| point.outcome.is_reply()).map(|point| point.latency).collect();
-    Cell {
-        sent: Range::new(points[0].at - zero, points[points.len() - 1].at - zero),
+    Some(Cell {
+        sent,
         count: points.len(),
-        failed: failures.values().sum::<u64>() as usize,
-        outcome: commonest(&failures).unwrap_or(Outcome::Ok),
-        latency: (!waits.is_empty()).then(|| (percentile(&mut waits, 50.0), percentile(&mut waits, 100.0))),
-    }
+        failed: counts.failed() as usize,
+        outcome: commonest(&counts.failures()).unwrap_or(Outcome::Ok),
+        latency: waits.iter().copied().max().map(|longest| (percentile(&mut waits, 50.0), longest)),
+    })
 }

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::classify::Point;
 use super::gaps::{Clipped, Outage, failing};
 use super::result::{Bounds, Unit};
+use super::tally::{Counts, Waits};
 use super::track::Track;
 use crate::history::{History, Stream};
 use crate::model::{Micros, Objective, Outcome, Range, Slo, Truth, Verdict, millis};
@@ -67,20 +67,19 @@ pub fn limit(objective: &Objective) -> (f64, Unit) {
 /// `None` if the stream has no say, because its node had no power for the whole window.
 pub fn read(objective: &Objective, stream: &Stream, track: &Track, window: Window) -> Option<Reading> {
     let range = window.range.intersect(track.extent?)?;
-    let points = track.points_in(range);
+    let counts = track.points.count(range);
     let powered = range.len() - range.covered_by(&track.off);
     let awaits_power = matches!(objective, Objective::MaxRecovery(_)) && powered < range.len();
     // A replica may come or go between two queries, at the very edge of the window.
-    let is_brief = stream.judged.is_some() && powered <= 2 * track.interval;
-    if points.is_empty() && (powered == 0 || is_brief) && !awaits_power {
+    let is_brief = stream.judged.is_some() && powered <= 2 * track.pace;
+    if counts.total() == 0 && (powered == 0 || is_brief) && !awaits_power {
         return None;
     }
 
-    let failures = count_outcomes(points.iter().filter(|point| point.outcome.is_failure()));
     let unobserved = range.covered_by(&track.unobserved) as f64 / powered.max(1) as f64;
     let patchy = unobserved > MOST_UNOBSERVED;
-    let bounds = (awaits_power || !points.is_empty())
-        .then(|| bounds(objective, &stream.truth, track, window, points, &failures, patchy));
+    let bounds = (awaits_power || counts.total() > 0)
+        .then(|| bounds(objective, &stream.truth, track, window, range, counts, patchy));
 
     let (limit, unit) = limit(objective);
     let over_samples_seen = unit != Unit::Ms || matches!(objective, Objective::MaxLatency { .. });
@@ -99,25 +98,18 @@ pub fn read(objective: &Objective, stream: &Stream, track: &Track, window: Windo
         }
         Some(_) => (Verdict::Pass, None),
     };
-    Some(Reading { stream: stream.label(), verdict, bounds, doubt, failures })
-}
-
-pub fn count_outcomes<'a>(points: impl IntoIterator<Item = &'a Point>) -> BTreeMap<Outcome, u64> {
-    let mut counts = BTreeMap::new();
-    for point in points {
-        *counts.entry(point.outcome).or_default() += 1;
-    }
-    counts
+    // What was lost may have been a failure, however little it is.
+    let is_torn = verdict != Verdict::Fail && track.torn.iter().any(|torn| torn.intersect(range).is_some());
+    let (verdict, doubt) = if is_torn {
+        (Verdict::Inconclusive, Some("a file of its samples ends in a torn or damaged record".to_owned()))
+    } else {
+        (verdict, doubt)
+    };
+    Some(Reading { stream: stream.label(), verdict, bounds, doubt, failures: counts.failures() })
 }
 
 pub fn commonest(counts: &BTreeMap<Outcome, u64>) -> Option<Outcome> {
     counts.iter().max_by_key(|(_, count)| **count).map(|(outcome, _)| *outcome)
-}
-
-/// The nearest-rank percentile of a list that is not empty.
-pub fn percentile(values: &mut [u32], percent: f64) -> u32 {
-    let rank = (percent * values.len() as f64 / 100.0 - 1e-9).ceil() as usize;
-    *values.select_nth_unstable(rank.clamp(1, values.len()) - 1).1
 }
 
 fn bounds(
@@ -125,33 +117,34 @@ fn bounds(
     truth: &Truth,
     track: &Track,
     window: Window,
-    points: &[Point],
-    failures: &BTreeMap<Outcome, u64>,
+    range: Range,
+    counts: Counts,
     patchy: bool,
 ) -> Bounds {
-    let failed: u64 = failures.values().sum();
-    let clipped = Clipped::new(track, window);
+    let clipped = || Clipped::new(track, window);
     match objective {
-        Objective::MaxGap(_) => longest(&clipped.gap_outages(), &clipped, track),
-        Objective::MaxDisruption(_) => longest(&clipped.disruptions(), &clipped, track),
-        Objective::MaxRecovery(_) => beyond_holes(recovery(&clipped, track, window), &clipped, track, window, patchy),
+        Objective::MaxGap(_) => longest(Clipped::gap_outages, &clipped(), track),
+        Objective::MaxDisruption(_) => longest(Clipped::disruptions, &clipped(), track),
+        Objective::MaxRecovery(_) => {
+            let clipped = clipped();
+            beyond_holes(recovery(&clipped, track, window), &clipped, track, window, patchy)
+        }
         Objective::MaxPropagation(_) => {
-            beyond_holes(propagation(points, window, truth), &clipped, track, window, patchy)
+            beyond_holes(propagation(track, range, window, truth), &clipped(), track, window, patchy)
         }
-        Objective::MaxLatency { percentile, .. } => latency(points, percentile.0),
-        Objective::MaxFailures(_) => Bounds::exactly(failed as f64),
-        Objective::MinAvailability(_) => {
-            Bounds::exactly(100.0 * (points.len() as u64 - failed) as f64 / points.len() as f64)
-        }
+        Objective::MaxLatency { percentile, .. } => latency(track, range, percentile.0),
+        Objective::MaxFailures(_) => Bounds::exactly(counts.failed() as f64),
+        Objective::MinAvailability(_) => Bounds::exactly(100.0 * counts.of(Outcome::Ok) as f64 / counts.total() as f64),
         Objective::NoWrongAnswers(_) => {
             let untrue = [Outcome::Wrong, Outcome::Stale, Outcome::NxDomain, Outcome::NoData];
-            Bounds::exactly(untrue.iter().filter_map(|outcome| failures.get(outcome)).sum::<u64>() as f64)
+            Bounds::exactly(untrue.into_iter().map(|outcome| counts.of(outcome)).sum::<u64>() as f64)
         }
     }
 }
 
 /// Even between two good samples an outage can hide, so the upper bound is never less than the interval.
-fn longest(outages: &[Outage], clipped: &Clipped, track: &Track) -> Bounds {
+fn longest(kind: fn(&Clipped) -> Vec<Outage>, clipped: &Clipped, track: &Track) -> Bounds {
+    let outages = kind(clipped);
     let hidden = clipped.blind.iter().map(|blind| (!blind.open).then_some(blind.range.len()));
     let mut upper_bounds = outages.iter().map(|outage| outage.at_most).chain(hidden);
     let at_most = upper_bounds.try_fold(track.interval, |most, bound| Some(most.max(bound?)));
@@ -177,21 +170,24 @@ fn recovery(clipped: &Clipped, track: &Track, window: Window) -> Bounds {
 }
 
 /// The new answer must have been seen, so a right answer from before the change does not count.
-fn propagation(points: &[Point], window: Window, truth: &Truth) -> Bounds {
+fn propagation(track: &Track, range: Range, window: Window, truth: &Truth) -> Bounds {
     let changes = truth.changes.iter().map(|change| change.done);
     let changed = changes.filter(|done| *done <= window.range.end).max().unwrap_or(Micros::MIN);
-    let last_outdated = points.iter().rposition(|point| point.outdated);
-    let later = &points[last_outdated.map_or(0, |index| index + 1)..];
-    let is_current = |point: &&Point| point.at >= changed && matches!(point.outcome, Outcome::Ok | Outcome::Slow);
-    Bounds::between(
-        last_outdated.map_or(0, |index| points[index].at - window.origin),
-        later.iter().find(is_current).map(|point| point.at - window.origin),
-    )
+    let (mut last_outdated, mut then_current) = (None, None);
+    track.points.within(range).for_each(|point| {
+        let since = Some(point.at - window.origin);
+        if point.outdated {
+            (last_outdated, then_current) = (since, None);
+        } else if point.at >= changed && matches!(point.outcome, Outcome::Ok | Outcome::Slow) {
+            then_current = then_current.or(since);
+        }
+    });
+    Bounds::between(last_outdated.unwrap_or(0), then_current)
 }
 
 /// What ends with the last bad sample may have come back in any later hole.
 fn beyond_holes(seen: Bounds, clipped: &Clipped, track: &Track, window: Window, patchy: bool) -> Bounds {
-    let harmless = if patchy { 0 } else { LONGEST_HARMLESS_HOLE }.max(2 * track.interval);
+    let harmless = if patchy { 0 } else { LONGEST_HARMLESS_HOLE }.max(2 * track.pace);
     let mut holes = clipped.blind.iter().filter(|blind| blind.open || blind.range.len() >= harmless);
     let at_most = seen.at_most.and_then(|at_most| {
         holes.try_fold(at_most, |at_most, hole| {
@@ -203,11 +199,12 @@ fn beyond_holes(seen: Bounds, clipped: &Clipped, track: &Track, window: Window, 
 }
 
 /// A query that got no reply took at least as long as it was waited for.
-fn latency(points: &[Point], percent: f64) -> Bounds {
-    let unanswered = |point: &Point| !point.outcome.is_reply();
-    let mut waited: Vec<u32> = points.iter().map(|point| point.latency).collect();
-    let mut needed: Vec<u32> =
-        points.iter().map(|point| if unanswered(point) { u32::MAX } else { point.latency }).collect();
-    let at_most = Some(percentile(&mut needed, percent)).filter(|latency| *latency != u32::MAX);
-    Bounds::between(percentile(&mut waited, percent).into(), at_most.map(Micros::from))
+fn latency(track: &Track, range: Range, percent: f64) -> Bounds {
+    let (mut waited, mut needed) = (Waits::default(), Waits::default());
+    track.points.within(range).for_each(|point| {
+        waited.add(point.latency);
+        needed.add(if point.outcome.is_reply() { point.latency } else { u32::MAX });
+    });
+    let at_most = needed.percentile(percent).filter(|latency| *latency != u32::MAX);
+    Bounds::between(waited.percentile(percent).unwrap_or(0).into(), at_most.map(Micros::from))
 }

@@ -4,9 +4,11 @@ mod classify;
 mod gaps;
 mod lane;
 mod measure;
+mod points;
 mod result;
 mod standing;
 mod summary;
+mod tally;
 #[cfg(test)]
 mod tests;
 mod track;
@@ -19,14 +21,14 @@ pub use standing::{Standing, odd_check};
 use self::measure::{Reading, Window};
 use self::track::Track;
 use crate::diagnosis;
-use crate::history::{History, Samples, Stream};
+use crate::history::{History, Recording, Stream};
 use crate::model::{Check, Micros, Range, Verdict, millis, rfc3339};
 
 /// A query that left this shortly before the first step may already have met its fault.
 const IN_FLIGHT: Micros = 100_000;
 
-/// Judges a run. `load` is asked for one stream at a time, so that only one is ever in memory.
-pub fn judge<E>(history: &History, mut load: impl FnMut(&Stream) -> Result<Samples, E>) -> Result<RunResult, E> {
+/// Judges a run. `load` is asked for one stream at a time.
+pub fn judge<E>(history: &History, mut load: impl FnMut(&Stream) -> Result<Recording, E>) -> Result<RunResult, E> {
     let windows: Vec<Option<Window>> = history.slo.iter().map(|slo| Window::of(slo, history)).collect();
     let mut readings: Vec<Vec<Reading>> = history.slo.iter().map(|_| Vec::new()).collect();
     let (mut streams, mut symptoms, mut problems) = (Vec::new(), Vec::new(), history.problems.clone());
@@ -41,6 +43,7 @@ pub fn judge<E>(history: &History, mut load: impl FnMut(&Stream) -> Result<Sampl
         problems.extend(broken_baseline(history, stream, &track));
         symptoms.extend(summary::symptoms(history, stream, &samples, &track));
         streams.push(summary::stream(history, stream, &samples, &track));
+        problems.extend(samples.trouble().map(|why| format!("cannot read the samples of {}: {why}", stream.label())));
     }
     let events = diagnosis::events(history);
     let (diagnoses, numbers) = diagnosis::diagnose(history, &events, &symptoms);
@@ -92,6 +95,6 @@ pub fn judge<E>(history: &History, mut load: impl FnMut(&Stream) -> Result<Sampl
 /// An outage that began before the first step must not be blamed on it.
 fn broken_baseline(history: &History, stream: &Stream, track: &Track) -> Option<String> {
     let before = Range::new(history.start, history.steps.first().filter(|_| stream.baseline)?.start - IN_FLIGHT);
-    let failed = track.points_in(before).iter().find(|point| point.outcome.is_failure())?;
+    let failed = track.points.within(before).find(|point| point.outcome.is_failure())?;
     Some(format!("{} got {} before the first step", stream.label(), failed.outcome))
 }

@@ -4,19 +4,18 @@ use std::collections::BTreeMap;
 
 use super::gaps::{Clipped, Outage};
 use super::lane;
-use super::measure::{Reading, Window, commonest, count_outcomes, limit, percentile};
+use super::measure::{Reading, Window, commonest, limit};
 use super::result::{DisruptionResult, GapResult, Latency, SloResult, StreamResult};
 use super::standing::{self, Standing};
 use super::track::Track;
 use crate::diagnosis::Symptom;
-use crate::history::{History, Reply, Samples, Stream};
+use crate::history::{History, Recording, Stream};
 use crate::model::{Outcome, Range, Slo, Verdict, millis};
 
-pub fn stream(history: &History, stream: &Stream, samples: &Samples, track: &Track) -> StreamResult {
+pub fn stream(history: &History, stream: &Stream, samples: &Recording, track: &Track) -> StreamResult {
     let clock = history.clock(&stream.node);
     let judged = |at| stream.judged.is_none_or(|judged| judged.contains(at));
     let in_run = |at| (history.start..=history.end).contains(&(at - clock.offset)) && judged(at - clock.offset);
-    let starved = samples.list.iter().filter(|sample| sample.reply == Reply::Starved && in_run(sample.sent)).count();
     let whole = Clipped::new(track, Window::from(history.start));
     let (gaps, disruptions) = (whole.gap_outages(), whole.disruptions());
     let longest = |outages: &[Outage]| millis(outages.iter().map(Outage::length).max().unwrap_or(0));
@@ -29,12 +28,11 @@ pub fn stream(history: &History, stream: &Stream, samples: &Samples, track: &Tra
         open: outage.at_most.is_none(),
     };
     let disruption = |outage: &Outage| {
-        let points = track.points_in(outage.failing);
-        let failures = count_outcomes(points.iter().filter(|point| point.outcome.is_failure()));
+        let counts = track.points.count(outage.failing);
         DisruptionResult {
             extent: extent(outage),
-            loss_percent: (1e4 * failures.values().sum::<u64>() as f64 / points.len() as f64).round() / 100.0,
-            commonest_failure: commonest(&failures),
+            loss_percent: (1e4 * counts.failed() as f64 / counts.total() as f64).round() / 100.0,
+            commonest_failure: commonest(&counts.failures()),
             diagnosis: 0,
         }
     };
@@ -42,15 +40,15 @@ pub fn stream(history: &History, stream: &Stream, samples: &Samples, track: &Tra
         label: stream.label(),
         probe: stream.probe.clone(),
         node: stream.node.clone(),
-        server: samples.server.or(stream.spec.server).map(|server| server.to_string()),
+        server: samples.server().or(stream.spec.server).map(|server| server.to_string()),
         replica: stream.replica.as_ref().map(|replica| replica.pod.clone()),
         name: format!("{}{}", if stream.spec.unique { "*." } else { "" }, stream.spec.name),
         query_type: stream.spec.query_type,
         client: stream.spec.client,
         interval_ms: millis(track.interval),
-        sent: (track.points.len() + starved) as u64,
-        missed: samples.missed.iter().filter(|(at, _)| in_run(*at)).map(|(_, slots)| slots).sum(),
-        outcomes: count_outcomes(&track.points),
+        sent: track.points.counts.total() + track.points.starved,
+        missed: samples.missed(in_run),
+        outcomes: track.points.counts.outcomes(),
         longest_gap_ms: longest(&gaps),
         longest_disruption_ms: longest(&disruptions),
         unobserved_ms: total(&track.unobserved),
@@ -65,12 +63,12 @@ pub fn stream(history: &History, stream: &Stream, samples: &Samples, track: &Tra
 }
 
 /// One for each of the stream's disruptions, in their order.
-pub fn symptoms<'a>(history: &History, stream: &'a Stream, samples: &Samples, track: &Track) -> Vec<Symptom<'a>> {
+pub fn symptoms<'a>(history: &History, stream: &'a Stream, samples: &Recording, track: &Track) -> Vec<Symptom<'a>> {
     let symptom = |Outage { failing, .. }: Outage| {
-        let failures = count_outcomes(track.points_in(failing).iter().filter(|point| point.outcome.is_failure()));
+        let failures = track.points.count(failing).failures();
         Symptom {
             stream,
-            server: samples.server.or(stream.spec.server),
+            server: samples.server().or(stream.spec.server),
             during: failing,
             outcome: commonest(&failures).unwrap_or(Outcome::Timeout),
             from_boot: track.off.iter().any(|off| off.end == failing.start),
@@ -80,12 +78,8 @@ pub fn symptoms<'a>(history: &History, stream: &'a Stream, samples: &Samples, tr
 }
 
 fn latency(track: &Track) -> Option<Latency> {
-    let replied = track.points.iter().filter(|point| point.outcome.is_reply());
-    let mut latencies: Vec<u32> = replied.map(|point| point.latency).collect();
-    (!latencies.is_empty()).then(|| {
-        let mut at = |percent| millis(percentile(&mut latencies, percent).into());
-        Latency { p50: at(50.0), p99: at(99.0), max: at(100.0) }
-    })
+    let at = |percent| Some(millis(track.points.replies.percentile(percent)?.into()));
+    Some(Latency { p50: at(50.0)?, p99: at(99.0)?, max: at(100.0)? })
 }
 
 /// The worst stream decides.

@@ -1,12 +1,14 @@
 //! The arithmetic of gaps and verdicts, on streams whose truth is known because a test wrote it.
 
+mod plain;
+
 use std::convert::Infallible;
 
 use proptest::prelude::*;
 use rstest::rstest;
 
 use super::{RunResult, Standing, judge};
-use crate::history::{Clock, History, PowerCut, Replica, Reply, Sample, Samples, StepRecord, Stream};
+use crate::history::{Clock, History, PowerCut, Recording, Replica, Reply, Sample, Samples, StepRecord, Stream};
 use crate::model::{Answer, Expected, Micros, Outcome, Range, TruthChange, Verdict};
 use crate::yaml;
 
@@ -64,7 +66,8 @@ impl Run {
 
     fn judge(&self, slos: &str) -> RunResult {
         let slo = yaml::parse(&format!("[{slos}]")).unwrap()[0].read().unwrap();
-        let Ok(result) = judge(&History { slo, ..self.history.clone() }, |_| Ok::<_, Infallible>(self.samples.clone()));
+        let Ok(result) =
+            judge(&History { slo, ..self.history.clone() }, |_| Ok::<_, Infallible>(Recording::of(&self.samples)));
         result
     }
 
@@ -315,8 +318,9 @@ fn the_worst_stream_decides() {
     let mut history = good.history.clone();
     history.streams.push(Stream { node: "worker-2".to_owned(), ..history.streams[0].clone() });
     history.slo = yaml::parse("[{maxGap: 1s}, {id: near, maxGap: 1s, nodes: worker-1}]").unwrap()[0].read().unwrap();
-    let samples =
-        |stream: &Stream| Ok::<_, Infallible>(if stream.node == "worker-1" { &good } else { &bad }.samples.clone());
+    let samples = |stream: &Stream| {
+        Ok::<_, Infallible>(Recording::of(&if stream.node == "worker-1" { &good } else { &bad }.samples))
+    };
     let Ok(result) = judge(&history, samples);
     assert_eq!((result.slo[0].verdict, result.slo[1].verdict), (Verdict::Fail, Verdict::Pass));
     assert_eq!(result.slo[0].worst_stream.as_deref(), Some("probe on worker-2"));

@@ -1,8 +1,11 @@
 //! One stream laid out in time: where it failed, where it was off, and where nothing was seen.
 
-use super::classify::{Point, classify};
-use crate::history::{History, PowerCut, Samples, Stream};
-use crate::model::{Micros, Range, SECOND, quiet_time};
+use std::iter::Peekable;
+
+use super::classify::Point;
+use super::points::{Points, Sieve};
+use crate::history::{History, PowerCut, Recording, Stream};
+use crate::model::{Micros, Range, SECOND, pace, quiet_time};
 
 /// Failed samples that are no further apart than this, or than two intervals, count as one unbroken failure.
 const JITTER: Micros = 100_000;
@@ -28,17 +31,40 @@ pub struct Blind {
     pub open: bool,
 }
 
-#[derive(Debug, Default)]
-pub struct Track {
+pub struct Track<'a> {
     pub interval: Micros,
+    /// The time from one batch of queries to the next.
+    pub pace: Micros,
     pub quiet: Micros,
     /// Ends early if the node was left without power.
     pub extent: Option<Range>,
-    pub points: Vec<Point>,
+    pub points: Points<'a>,
     pub gaps: Vec<Gap>,
+    /// Without those that cannot matter: see [`Wobble`].
     pub blind: Vec<Blind>,
     pub off: Vec<Range>,
     pub unobserved: Vec<Range>,
+    /// Where a file ends in a torn or damaged record, and no power cut explains that.
+    pub torn: Vec<Range>,
+    wobble: Wobble,
+}
+
+/// Every other sample is a little late. Such a stretch is no hole, and matters only as the longest of a window. Windows
+/// begin and end with steps, so it is enough to keep those around a step, and the longest so far since the last step.
+struct Wobble {
+    /// The starts of the steps still to come, the next one last.
+    steps: Vec<Micros>,
+    longest: Micros,
+}
+
+impl Wobble {
+    fn matters(&mut self, stretch: Range) -> bool {
+        let to_come = self.steps.len();
+        while self.steps.pop_if(|step| *step <= stretch.end).is_some() {}
+        let (is_around_step, is_longest) = (self.steps.len() < to_come, stretch.len() > self.longest);
+        self.longest = if is_around_step { 0 } else { self.longest.max(stretch.len()) };
+        is_around_step || is_longest
+    }
 }
 
 /// Why a stream's samples stop.
@@ -54,15 +80,14 @@ enum Ending {
     Withdrawn,
 }
 
-impl Track {
-    pub fn new(history: &History, stream: &Stream, samples: &Samples) -> Self {
+impl<'a> Track<'a> {
+    pub fn new(history: &History, stream: &'a Stream, samples: &'a Recording) -> Self {
         let clock = history.clock(&stream.node);
         let overlaps =
             |cut: &PowerCut, judged: Range| cut.off < judged.end && cut.on.is_none_or(|on| on >= judged.start);
         let is_own =
             |cut: &&PowerCut| cut.node == stream.node && stream.judged.is_none_or(|judged| overlaps(cut, judged));
         let cuts: Vec<&PowerCut> = history.power_cuts.iter().filter(is_own).collect();
-        let powered = |at| !cuts.iter().any(|cut| cut.off <= at && cut.on.is_none_or(|on| at < on));
         let judged = stream.judged.unwrap_or(Range::new(history.start, Micros::MAX));
         let run = Range::new(judged.start.max(history.start), judged.end.min(history.end));
         let ending = match stream.replica {
@@ -73,33 +98,55 @@ impl Track {
         // A replica that was seen to be gone only after the API came back may have left at any moment before.
         let mut blind = history.journal.blind.iter().filter(|_| ending == Ending::Withdrawn);
         let doubtful = blind.find(|blind| blind.start <= judged.end && judged.end - SECOND <= blind.end);
-        let is_doubtful =
-            |point: &Point| point.outcome.is_failure() && doubtful.is_some_and(|blind| point.at >= blind.start);
-        let mut points: Vec<Point> = (samples.list.iter())
-            .filter_map(|sample| classify(stream, clock, samples, sample))
-            .filter(|point| point.at >= run.start && point.at < judged.end && powered(point.at))
-            .filter(|point| !is_doubtful(point))
+        let unpowered: Vec<Range> = cuts.iter().map(|cut| Range::new(cut.off, cut.on.unwrap_or(Micros::MAX))).collect();
+        let torn = (samples.torn())
+            .map(|torn| Range::new(torn.start.saturating_sub(clock.offset), torn.end.saturating_sub(clock.offset)))
+            .filter(|torn| torn.start < run.end && unpowered.iter().all(|cut| cut.intersect(*torn).is_none()))
             .collect();
-        // The first sample from the end on shows that the probe was still alive.
-        points.truncate(points.partition_point(|point| point.at < history.end) + 1);
+        let sieve = Sieve {
+            // A stream whose time lies outside the run has no points.
+            judged: Range::new(run.start, if run.len() < 0 { run.start } else { judged.end }),
+            unpowered,
+            doubtful_from: doubtful.map_or(Micros::MAX, |blind| blind.start),
+        };
+        let mut steps: Vec<Micros> = history.steps.iter().map(|step| step.start).collect();
+        steps.sort_by(|a, b| b.cmp(a));
 
         let interval = stream.spec.interval;
-        let mut track = Track { interval: interval.micros(), quiet: quiet_time(interval), ..Track::default() };
-        if run.len() < 0 {
-            return track;
+        let points = Points::new(history, stream, samples, sieve);
+        let all = points.all();
+        let mut track = Track {
+            interval: interval.micros(),
+            pace: pace(interval),
+            quiet: quiet_time(interval),
+            extent: None,
+            points,
+            gaps: Vec::new(),
+            blind: Vec::new(),
+            off: Vec::new(),
+            unobserved: Vec::new(),
+            torn,
+            wobble: Wobble { steps, longest: 0 },
+        };
+        if run.len() >= 0 {
+            let end = track.lay_out(&mut all.peekable(), &cuts, run, ending);
+            track.extent = Some(Range::new(run.start, end)).filter(|extent| extent.len() >= 0);
+            track.mark_settled(ending);
         }
-        let end = track.lay_out(&points, &cuts, run, ending);
-        track.extent = Some(Range::new(run.start, end)).filter(|extent| extent.len() >= 0);
-        track.points = points;
-        track.mark_settled(ending);
         track
     }
 
     /// Walks from power cut to power cut, and returns the stream's end.
-    fn lay_out(&mut self, mut points: &[Point], cuts: &[&PowerCut], run: Range, ending: Ending) -> Micros {
+    fn lay_out(
+        &mut self,
+        points: &mut Peekable<impl Iterator<Item = Point>>,
+        cuts: &[&PowerCut],
+        run: Range,
+        ending: Ending,
+    ) -> Micros {
         let mut start = run.start;
         for (index, cut) in cuts.iter().enumerate() {
-            let (before, after) = points.split_at(points.partition_point(|point| point.at < cut.off));
+            let before = std::iter::from_fn(|| points.next_if(|point| point.at < cut.off));
             let off = cut.off.max(start);
             let Some(on) = cut.on else {
                 self.scan(before, Range::new(start, off), Ending::Retired);
@@ -108,23 +155,16 @@ impl Track {
             self.scan(before, Range::new(start, off), Ending::Paused);
             // A probe that never comes back shows nothing about DNS: from power-on, that is unobserved.
             let next_cut = cuts.get(index + 1).map(|next| next.off);
-            start = after
-                .first()
-                .map(|point| point.at)
-                .into_iter()
-                .chain(next_cut)
-                .min()
-                .unwrap_or(on.min(run.end))
-                .max(off);
+            let resumed = points.peek().map(|point| point.at);
+            start = resumed.into_iter().chain(next_cut).min().unwrap_or(on.min(run.end)).max(off);
             self.off.push(Range::new(off, start));
-            points = after;
         }
-        let end = points.last().map_or(start, |last| last.at).max(run.end);
+        let end = points.peek().and(self.points.last).unwrap_or(start).max(run.end);
         self.scan(points, Range::new(start, end), ending);
         end
     }
 
-    fn scan(&mut self, points: &[Point], period: Range, ending: Ending) {
+    fn scan(&mut self, points: impl Iterator<Item = Point>, period: Range, ending: Ending) {
         let mut previous = period.start;
         let mut current: Option<Gap> = None;
         for point in points {
@@ -132,10 +172,11 @@ impl Track {
             self.note_hole(stretch);
             let moment = Range::new(point.at, point.at);
             match (&mut current, point.outcome.is_failure()) {
-                (None, false) if stretch.len() > self.interval => {
-                    self.blind.push(Blind { range: stretch, open: false })
+                (None, false) => {
+                    if self.is_hole(stretch) || stretch.len() > self.interval && self.wobble.matters(stretch) {
+                        self.blind.push(Blind { range: stretch, open: false });
+                    }
                 }
-                (None, false) => {}
                 (None, true) => current = Some(Gap { sure: vec![moment], outer: stretch, open: false, settled: false }),
                 (Some(gap), true) => match gap.sure.last_mut() {
                     Some(piece) if stretch.len() <= JITTER.max(2 * self.interval) => piece.end = point.at,
@@ -159,25 +200,23 @@ impl Track {
         }
     }
 
+    fn is_hole(&self, stretch: Range) -> bool {
+        stretch.len() >= 2 * self.pace
+    }
+
     fn note_hole(&mut self, stretch: Range) {
-        if stretch.len() >= 2 * self.interval {
-            self.unobserved.push(Range::new(stretch.start + self.interval, stretch.end));
+        if self.is_hole(stretch) {
+            self.unobserved.push(Range::new(stretch.start + self.pace, stretch.end));
         }
     }
 
     fn mark_settled(&mut self, ending: Ending) {
-        let last = self.points.last().map_or(0, |last| last.at);
+        let last = self.points.last.unwrap_or(0);
         let mut horizon = if ending == Ending::Withdrawn { Micros::MAX } else { last };
         for gap in self.gaps.iter_mut().rev() {
             let calm = Range::new(gap.outer.end, horizon);
             gap.settled = !gap.open && calm.len() - calm.covered_by(&self.off) >= self.quiet;
             horizon = gap.outer.start;
         }
-    }
-
-    pub fn points_in(&self, range: Range) -> &[Point] {
-        let from = self.points.partition_point(|point| point.at < range.start);
-        let to = self.points.partition_point(|point| point.at <= range.end);
-        &self.points[from..to.max(from)]
     }
 }

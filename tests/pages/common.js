@@ -12,7 +12,7 @@ import { chromium } from "playwright-core";
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 /** Real runs, as dnsdrill stored them. */
 export const STORED = path.join(ROOT, "tests/data/runs");
-const BINARY = path.resolve(process.env.DNSDRILL ?? path.join(ROOT, "target/debug/dnsdrill"));
+export const BINARY = path.resolve(process.env.DNSDRILL ?? path.join(ROOT, "target/debug/dnsdrill"));
 
 const scratch = fs.mkdtempSync(path.join(os.tmpdir(), "dnsdrill-pages-"));
 process.on("exit", () => fs.rmSync(scratch, { recursive: true }));

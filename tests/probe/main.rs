@@ -154,13 +154,28 @@ fn only_a_resolver_s_late_success_is_slow(#[case] flags: &str, #[case] act: Act,
 }
 
 #[rstest]
+fn a_reply_that_waits_to_be_collected_keeps_its_own_time(#[values("--socket fresh", "--socket fixed")] socket: &str) {
+    let _alone = alone();
+    // The probe next looks 100 ms after each query, when the reply has come and the time is up.
+    let ask = |delay, timeout| {
+        let server = Server::udp(move |_| Act::Late(Duration::from_millis(delay)));
+        run(&mut probe(server.address, &format!("{socket} --interval 100ms --duration 500ms --timeout {timeout}ms")))
+    };
+    assert!((10.0..90.0).contains(&number(&stream(&ask(10, 90))["latencyMs"]["p50"])));
+    assert_eq!(outcomes(&ask(30, 20)), ["timeout"]);
+}
+
+#[rstest]
 #[case("--socket fixed", true)]
 #[case("--socket fresh", false)]
 fn only_a_fixed_socket_keeps_its_port(#[case] flags: &str, #[case] one_port: bool) {
     let _alone = alone();
     let server = Server::udp(|_| Act::Answer(RIGHT));
     run(&mut probe(server.address, &format!("{flags} --duration 200ms"))).exits(0);
-    assert_eq!(server.arrivals().iter().map(|arrival| arrival.port).collect::<HashSet<_>>().len() == 1, one_port);
+    let count = server.count();
+    let ports = server.arrivals().iter().map(|arrival| arrival.port).collect::<HashSet<_>>().len();
+    // The kernel draws ports at random, so one may come twice.
+    assert!(if one_port { ports == 1 } else { ports > 1 && ports + 2 >= count }, "{ports} ports for {count} queries");
 }
 
 /// Starts a probe, and lets `meddle` signal it once it has begun to ask.

@@ -1,15 +1,18 @@
 //! A scripted DNS server on loopback, which notes when each query came and what it did with it.
 
-use std::io::{Read, Write};
+use std::io::{IoSliceMut, Read, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, UdpSocket};
+use std::os::fd::AsRawFd;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::{Duration, UNIX_EPOCH};
 
 use hickory_proto::op::{Message, OpCode, ResponseCode};
 use hickory_proto::rr::rdata::CNAME;
 use hickory_proto::rr::{Name, RData, Record, RecordType};
+use nix::sys::socket::{ControlMessageOwned, MsgFlags, SockaddrIn, recvmsg, setsockopt, sockopt};
+use nix::sys::time::TimeValLike;
 
 pub const RIGHT: &str = "192.0.2.1";
 pub const OTHER: &str = "192.0.2.2";
@@ -41,7 +44,7 @@ pub struct Arrival {
 
 struct Shared {
     script: Box<dyn Fn(Duration) -> Act + Send + Sync>,
-    log: Mutex<(Option<Instant>, Vec<Arrival>)>,
+    log: Mutex<(Option<Duration>, Vec<Arrival>)>,
     stopped: AtomicBool,
 }
 
@@ -54,11 +57,23 @@ impl Server {
     pub fn udp(script: impl Fn(Duration) -> Act + Send + Sync + 'static) -> Self {
         let socket = Arc::new(UdpSocket::bind("127.0.0.1:0").unwrap());
         socket.set_read_timeout(Some(Duration::from_millis(100))).unwrap();
-        nix::sys::socket::setsockopt(&*socket, nix::sys::socket::sockopt::RcvBuf, &(4 << 20)).unwrap();
+        setsockopt(&*socket, sockopt::RcvBuf, &(4 << 20)).unwrap();
+        // By the kernel's time of arrival, this thread's own delays do not move the script.
+        setsockopt(&*socket, sockopt::ReceiveTimestamp, &true).unwrap();
         Self::serve(socket.local_addr().unwrap(), script, move |shared| {
             let mut buffer = [0; 512];
-            let Ok((length, peer)) = socket.recv_from(&mut buffer) else { return };
-            let (socket, act) = (socket.clone(), shared.decide(peer));
+            let (mut parts, mut control) = ([IoSliceMut::new(&mut buffer)], vec![0; 64]);
+            let Ok(message) =
+                recvmsg::<SockaddrIn>(socket.as_raw_fd(), &mut parts, Some(&mut control), MsgFlags::empty())
+            else {
+                return;
+            };
+            let Some(ControlMessageOwned::ScmTimestamp(time)) = message.cmsgs().unwrap().next() else {
+                panic!("no time stamp")
+            };
+            let (length, peer) = (message.bytes, SocketAddr::V4(message.address.unwrap().into()));
+            let (socket, act) =
+                (socket.clone(), shared.decide(peer, Duration::from_micros(time.num_microseconds() as u64)));
             let packets = replies(&buffer[..length], act);
             let send = move || packets.iter().for_each(|packet| drop(socket.send_to(packet, peer)));
             match act {
@@ -76,7 +91,7 @@ impl Server {
         listener.set_nonblocking(true).unwrap();
         Self::serve(listener.local_addr().unwrap(), script, move |shared| {
             let Ok((mut connection, peer)) = listener.accept() else { return thread::sleep(Duration::from_millis(1)) };
-            let act = shared.decide(peer);
+            let act = shared.decide(peer, UNIX_EPOCH.elapsed().unwrap());
             thread::spawn(move || -> std::io::Result<()> {
                 let mut length = [0; 2];
                 connection.read_exact(&mut length)?;
@@ -124,9 +139,9 @@ impl Drop for Server {
 }
 
 impl Shared {
-    fn decide(&self, peer: SocketAddr) -> Act {
+    fn decide(&self, peer: SocketAddr, now: Duration) -> Act {
         let (first, arrivals) = &mut *self.log.lock().unwrap();
-        let at = first.get_or_insert_with(Instant::now).elapsed();
+        let at = now.saturating_sub(*first.get_or_insert(now));
         let act = (self.script)(at);
         arrivals.push(Arrival { at, port: peer.port(), act });
         act

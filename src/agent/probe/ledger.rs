@@ -1,17 +1,16 @@
 //! A stream's schedule and its queries in flight. Samples leave it in the order in which they were sent.
 
 use std::collections::VecDeque;
+use std::io;
 use std::net::SocketAddr;
 use std::sync::atomic::Ordering;
 use std::sync::mpsc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::Control;
 use crate::history::{Reply, SegmentWriter};
-use crate::model::{self, Answer, Micros, StreamSpec};
+use crate::model::{self, Answer, Client, Micros, StreamSpec, TOGETHER, pace};
 
-/// Slots this close to the present may leave together. Older ones are missed.
-const TOGETHER: Micros = 1000;
 /// If the probe wakes later than this, it cannot blame a time-out on the server.
 const STARVED: Micros = 100_000;
 const FLUSH_EVERY: Micros = 100_000;
@@ -31,14 +30,20 @@ pub struct Ledger<T> {
     origin: Instant,
     wall_origin: Micros,
     interval: Micros,
+    pace: Micros,
+    /// A resolver has its own.
+    timeout: Option<Micros>,
+    /// The kernel tells when a reply came, so there is no need to wake for a time-out.
+    is_stamped: bool,
     control: Control,
     next_slot: Micros,
     missed: u64,
     flights: VecDeque<Flight<T>>,
     /// The number of the oldest flight.
     first: u64,
-    /// Flights with a lower number lived through a stall.
+    /// Flights with a lower number may have timed out through this machine's fault.
     unstalled: u64,
+    woken: Micros,
     next_wake: Micros,
     next_flush: Micros,
     writer: SegmentWriter,
@@ -52,12 +57,16 @@ impl<T> Ledger<T> {
             origin: Instant::now(),
             wall_origin,
             interval: spec.interval.micros(),
+            pace: pace(spec.interval),
+            timeout: (!spec.client.is_resolver()).then_some(spec.timeout.micros()),
+            is_stamped: matches!(spec.client, Client::Udp | Client::UdpFixedPort),
             control,
             next_slot: 0,
             missed: 0,
             flights: VecDeque::new(),
             first: 0,
             unstalled: 0,
+            woken: 0,
             next_wake: 0,
             next_flush: 0,
             writer: SegmentWriter::new(server, wall_origin),
@@ -69,24 +78,47 @@ impl<T> Ledger<T> {
         self.origin.elapsed().as_micros() as Micros
     }
 
-    pub fn next_slot(&self) -> Option<Micros> {
+    pub fn until(&self, moment: Micros) -> Duration {
+        Duration::from_micros((moment - self.now()).max(0) as u64)
+    }
+
+    /// The wall clock less this ledger's, as of now: the former may be set at any time.
+    pub fn wall_offset(&self) -> Micros {
+        let read = |_| {
+            let (before, wall, after) = (self.now(), model::now(), self.now());
+            (after - before, wall - after)
+        };
+        // The quicker of two readings, as this thread may be put aside in the middle of one.
+        [0, 1].map(read).into_iter().min().map_or(self.wall_origin, |(_, offset)| offset)
+    }
+
+    /// When the next slot is due: with the first one of its batch.
+    fn next_slot(&self) -> Option<Micros> {
         let over = self.control.duration.is_some_and(|duration| self.next_slot >= duration.micros());
-        (!over && !self.control.stop.load(Ordering::Relaxed)).then_some(self.next_slot)
+        (!over && !self.control.stop.load(Ordering::Relaxed)).then_some(self.next_slot - self.next_slot % self.pace)
     }
 
     /// Notes that the probe has woken, and whether it overslept.
     pub fn woke(&mut self) {
-        if self.now() - self.next_wake > STARVED {
-            self.unstalled = self.next_number();
+        self.woken = self.now();
+        if self.woken - self.next_wake > STARVED {
+            self.excuse_time_outs();
         }
     }
 
-    /// Takes the next slot that is due, giving up those that are long past.
+    /// Whatever is in flight may lose its reply on this machine.
+    pub fn excuse_time_outs(&mut self) {
+        self.unstalled = self.next_number();
+    }
+
+    /// Takes the next slot that was due on waking, giving up those that are long past. Later ones wait, so that a
+    /// probe which cannot keep up still reads its replies.
     pub fn take_slot(&mut self) -> bool {
         let now = self.now();
-        while let Some(slot) = self.next_slot().filter(|slot| *slot <= now) {
+        while let Some(slot) = self.next_slot().filter(|slot| *slot <= self.woken) {
             self.next_slot += self.interval;
-            if now - slot <= TOGETHER || self.next_slot > now {
+            // The last one leaves however late it is, since it shows how the stream ended.
+            if now - slot <= TOGETHER || slot + self.pace > now || self.next_slot().is_none() {
                 return true;
             }
             self.missed += 1;
@@ -94,9 +126,9 @@ impl<T> Ledger<T> {
         false
     }
 
-    /// Gives up a slot that was taken, for a reason that lies with this machine.
-    pub fn miss(&mut self) {
-        self.missed += 1;
+    /// The lowest number that may still be waiting.
+    pub fn oldest(&self) -> u64 {
+        self.first
     }
 
     pub fn next_number(&self) -> u64 {
@@ -104,7 +136,20 @@ impl<T> Ledger<T> {
     }
 
     pub fn launch(&mut self, sent: Micros, waiting: T) {
-        self.flights.push_back(Flight { sent, missed: std::mem::take(&mut self.missed), state: Err(waiting) });
+        self.push(sent, Err(waiting));
+    }
+
+    /// Launches a query if it has left. Otherwise the network has rejected it, or this machine has missed its slot.
+    pub fn attempt(&mut self, sent: Micros, left: io::Result<T>) {
+        match left {
+            Ok(waiting) => self.launch(sent, waiting),
+            Err(error) if is_refusal(&error) => self.push(sent, Ok((self.now() - sent, Reply::Rejected))),
+            Err(_) => self.missed += 1,
+        }
+    }
+
+    fn push(&mut self, sent: Micros, state: Result<(Micros, Received), T>) {
+        self.flights.push_back(Flight { sent, missed: std::mem::take(&mut self.missed), state });
     }
 
     fn flight(&mut self, number: u64) -> Option<&mut Flight<T>> {
@@ -117,20 +162,33 @@ impl<T> Ledger<T> {
 
     /// The first reply counts.
     pub fn land(&mut self, number: u64, reply: Received) {
-        let now = self.now();
-        let starved = reply == Reply::Timeout && number < self.unstalled;
-        if let Some(flight) = self.flight(number).filter(|flight| flight.state.is_err()) {
-            flight.state = Ok((now - flight.sent, if starved { Reply::Starved } else { reply }));
-        }
+        self.land_at(number, reply, None);
     }
 
-    /// Times out and writes what it can. Returns when to wake next, or `None` once the stream is over.
-    pub fn settle(&mut self, timeout: Option<Micros>) -> Option<Micros> {
+    /// `arrived` is the kernel's word on when the reply came. If that was too late, the query has timed out.
+    /// Returns what was kept for the query.
+    pub fn land_at(&mut self, number: u64, reply: Received, arrived: Option<Micros>) -> Option<T> {
+        let (now, timeout, is_excused) = (self.now(), self.timeout, number < self.unstalled);
+        let flight = self.flight(number).filter(|flight| flight.state.is_err())?;
+        let waited = arrived.unwrap_or(now).clamp(flight.sent, now) - flight.sent;
+        let (waited, reply) = match timeout {
+            Some(timeout) if reply == Reply::Timeout || arrived.is_some() && waited > timeout => {
+                (timeout, Reply::Timeout)
+            }
+            _ => (waited, reply),
+        };
+        let reply = if is_excused && reply == Reply::Timeout { Reply::Starved } else { reply };
+        std::mem::replace(&mut flight.state, Ok((waited, reply))).err()
+    }
+
+    /// Times out and writes what it can, given that every reply from before `heard` has landed. Returns when to wake
+    /// next, or `None` once the stream is over.
+    pub fn settle(&mut self, heard: Micros) -> Option<Micros> {
         self.woke();
-        let now = self.now();
+        let (now, timeout) = (self.now(), self.timeout);
         let deadline = |flight: &Flight<T>| Some(flight.sent + timeout?);
         while let Some(oldest) = self.flights.front() {
-            if deadline(oldest).is_some_and(|deadline| deadline <= now) {
+            if deadline(oldest).is_some_and(|deadline| deadline <= heard) {
                 self.land(self.first, Reply::Timeout);
             }
             let Some(Flight { sent, missed, state: Ok((latency, reply)) }) =
@@ -138,23 +196,38 @@ impl<T> Ledger<T> {
             else {
                 break;
             };
-            if missed > 0 {
-                self.writer.missed(missed);
-            }
+            self.writer.missed(missed);
             self.writer.sample(self.wall_origin + sent, latency, reply);
             self.first += 1;
         }
 
         let over = self.next_slot().is_none() && self.flights.is_empty();
-        if over && self.missed > 0 {
+        if over {
             self.writer.missed(self.missed);
         }
         if over || now >= self.next_flush {
             self.next_flush = now + FLUSH_EVERY;
             self.output.send(std::mem::take(&mut self.writer.buffer)).ok()?;
         }
-        let events = [self.next_slot(), self.flights.front().and_then(deadline), Some(now + FLUSH_EVERY)];
+        let time_out = self.flights.front().filter(|_| !self.is_stamped).and_then(deadline);
+        let events = [self.next_slot(), time_out, Some(now + FLUSH_EVERY)];
         self.next_wake = events.into_iter().flatten().min()?;
         (!over).then_some(self.next_wake)
     }
+}
+
+/// Whether the network said no, as opposed to this machine running out of something.
+pub fn is_refusal(error: &io::Error) -> bool {
+    use io::ErrorKind::*;
+    matches!(
+        error.kind(),
+        ConnectionRefused
+            | ConnectionReset
+            | ConnectionAborted
+            | BrokenPipe
+            | HostUnreachable
+            | NetworkUnreachable
+            | NetworkDown
+            | PermissionDenied
+    )
 }

@@ -2,23 +2,28 @@
 
 pub mod glibc;
 mod ledger;
-#[cfg_attr(not(target_os = "linux"), path = "raw_elsewhere.rs")]
-mod raw;
 mod resolver;
 #[cfg(target_os = "linux")]
 mod socket;
+#[cfg(target_os = "linux")]
+mod tcp;
+#[cfg(test)]
+mod tests;
+#[cfg(target_os = "linux")]
+mod udp;
 pub mod wire;
 
 use std::net::SocketAddr;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, mpsc};
 
 use anyhow::{Context, Result};
+use nix::fcntl::{FcntlArg, fcntl};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
 use self::ledger::Ledger;
 use self::wire::Questions;
-use crate::model::{Span, StreamSpec};
+use crate::model::{Client, Span, StreamSpec};
 
 /// When to stop sending. Queries in flight are still awaited.
 #[derive(Default)]
@@ -29,17 +34,39 @@ pub struct Control {
 
 /// Runs a stream on this thread, and sends its segment to `output` piece by piece.
 pub fn run(spec: &StreamSpec, control: Control, output: mpsc::Sender<Vec<u8>>) -> Result<()> {
-    // Into a black hole, every query holds a socket for its whole timeout.
-    let (_, most_files) = getrlimit(Resource::RLIMIT_NOFILE)?;
-    setrlimit(Resource::RLIMIT_NOFILE, most_files, most_files).ok();
-
     let server = spec.server.map_or_else(first_name_server, Ok)?;
     let questions = Questions::new(spec)?;
-    if spec.client.is_resolver() {
-        resolver::run(spec, questions, Ledger::new(spec, server, control, output))
-    } else {
-        raw::run(spec, server, questions, Ledger::new(spec, server, control, output))
+    if spec.client != Client::UdpFixedPort {
+        make_room_for_sockets(spec)?;
     }
+    match spec.client {
+        Client::Hickory | Client::Glibc => resolver::run(spec, questions, Ledger::new(spec, server, control, output)),
+        #[cfg(target_os = "linux")]
+        Client::Tcp => tcp::run(server, questions, Ledger::new(spec, server, control, output)),
+        #[cfg(not(target_os = "linux"))]
+        _ => anyhow::bail!(
+            "this probe needs Linux's timers and its queue of ICMP errors\n  help: use --resolver, or run it on Linux"
+        ),
+        #[cfg(target_os = "linux")]
+        Client::Udp | Client::UdpFixedPort => {
+            udp::run(spec, server, questions, || Ledger::new(spec, server, control, output))
+        }
+    }
+}
+
+/// Into a black hole, every query holds a socket for its whole timeout.
+fn make_room_for_sockets(spec: &StreamSpec) -> Result<()> {
+    /// Of all streams of this process.
+    static SOCKETS: AtomicU64 = AtomicU64::new(64);
+
+    let (_, most_files) = getrlimit(Resource::RLIMIT_NOFILE)?;
+    setrlimit(Resource::RLIMIT_NOFILE, most_files, most_files).ok();
+    // A process with threads stalls for several milliseconds whenever its table of files grows. It never shrinks, so one
+    // high descriptor now keeps those stalls out of the first second of an outage.
+    let own = (spec.timeout.micros() / spec.interval.micros().max(1)) as u64 * 5 / 4;
+    let highest = (SOCKETS.fetch_add(own, Ordering::Relaxed) + own).min(most_files - 1).min(1 << 16);
+    fcntl(std::io::stderr(), FcntlArg::F_DUPFD_CLOEXEC(highest as i32)).and_then(nix::unistd::close).ok();
+    Ok(())
 }
 
 fn first_name_server() -> Result<SocketAddr> {

@@ -1,7 +1,5 @@
 //! The clients that look a name up as an application would: search list, retries, A and AAAA together.
 
-use std::time::Duration;
-
 use anyhow::Result;
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
@@ -43,11 +41,10 @@ pub fn run(spec: &StreamSpec, questions: Questions, mut ledger: Ledger<()>) -> R
                 ledger.launch(ledger.now(), ());
                 lookups.push(lookup.map(move |reply| (number, reply)));
             }
-            let Some(wake) = ledger.settle(None) else { return Ok(()) };
-            let wait = Duration::from_micros((wake - ledger.now()).max(0) as u64);
+            let Some(wake) = ledger.settle(ledger.now()) else { return Ok(()) };
             let done = tokio::select! {
                 Some(done) = lookups.next() => Some(done),
-                () = tokio::time::sleep(wait) => None,
+                () = tokio::time::sleep(ledger.until(wake)) => None,
             };
             ledger.woke();
             if let Some((number, reply)) = done {

@@ -1,106 +1,109 @@
-//! Sockets that report every refusal.
+//! UDP sockets that report every refusal, and when each packet arrived.
 
-use std::io::{self, ErrorKind, Read, Write};
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::io::{self, IoSliceMut};
+use std::net::{SocketAddr, UdpSocket};
 use std::os::fd::AsRawFd;
+use std::time::Duration;
 
-use mio::net::{TcpStream, UdpSocket};
-use nix::sys::socket::{MsgFlags, recv, setsockopt, sockopt};
+use nix::errno::Errno;
+use nix::libc;
+use nix::sys::socket::{
+    AddressFamily, ControlMessageOwned, MsgFlags, SockFlag, SockType, recvmsg, setsockopt, socket, sockopt,
+};
+use nix::sys::time::TimeValLike;
+
+use super::ledger::is_refusal;
+use crate::model::Micros;
+
+/// The kernel grants less if its limit is lower.
+const SHARED_BUFFER: usize = 4 << 20;
 
 /// A connected socket that queues every ICMP error. Without the queue the kernel hides "host unreachable".
-pub fn udp(server: SocketAddr) -> io::Result<UdpSocket> {
-    let socket = if server.is_ipv4() {
-        let socket = UdpSocket::bind((Ipv4Addr::UNSPECIFIED, 0).into())?;
+pub fn udp(server: SocketAddr, is_shared: bool) -> io::Result<UdpSocket> {
+    let family = if server.is_ipv4() { AddressFamily::Inet } else { AddressFamily::Inet6 };
+    let flags = SockFlag::SOCK_NONBLOCK | SockFlag::SOCK_CLOEXEC;
+    let socket = UdpSocket::from(socket(family, SockType::Datagram, flags, None)?);
+    if server.is_ipv4() {
         setsockopt(&socket, sockopt::Ipv4RecvErr, &true)?;
-        socket
     } else {
-        let socket = UdpSocket::bind((Ipv6Addr::UNSPECIFIED, 0).into())?;
         setsockopt(&socket, sockopt::Ipv6RecvErr, &true)?;
-        socket
-    };
+    }
+    setsockopt(&socket, sockopt::ReceiveTimestamp, &true)?;
+    if is_shared {
+        // Not every sandboxed kernel has these, and a probe works without them.
+        setsockopt(&socket, sockopt::RcvBuf, &SHARED_BUFFER).ok();
+        setsockopt(&socket, sockopt::RxqOvfl, &1).ok();
+    }
     socket.connect(server)?;
     Ok(socket)
 }
 
-pub enum Datagram<'a> {
-    Reply(&'a [u8]),
-    /// As much of one of our queries as an ICMP error quoted.
-    Bounced(&'a [u8]),
+/// Gives a socket a fresh port, for a fraction of what closing it and opening another costs.
+pub fn renew(socket: &UdpSocket, server: SocketAddr) -> io::Result<()> {
+    // Connecting to no address gives up the port and the source address that the kernel had chosen.
+    let nowhere = libc::sockaddr { sa_family: libc::AF_UNSPEC as _, sa_data: [0; 14] };
+    #[expect(unsafe_code, reason = "neither std nor nix has a safe way to disconnect")]
+    // SAFETY: the address is whole, and outlives the call.
+    Errno::result(unsafe { libc::connect(socket.as_raw_fd(), &nowhere, size_of_val(&nowhere) as _) })?;
+    socket.connect(server)
 }
 
-/// `None` once the socket is drained.
-pub fn receive<'a>(socket: &UdpSocket, buffer: &'a mut [u8]) -> Option<Datagram<'a>> {
-    loop {
-        let drained = match socket.recv(buffer) {
-            Ok(length) => return Some(Datagram::Reply(&buffer[..length])),
-            Err(error) => !is_refusal(&error),
-        };
-        match recv(socket.as_raw_fd(), buffer, MsgFlags::MSG_ERRQUEUE) {
-            Ok(length) => return Some(Datagram::Bounced(&buffer[..length])),
-            Err(_) if drained => return None,
-            Err(_) => {}
-        }
-    }
+/// The kernel stamps packets only while some socket wants it, and takes a moment to begin. This socket gets no packet.
+pub fn start_stamping() -> Option<impl Sized> {
+    let socket = socket(AddressFamily::Inet, SockType::Datagram, SockFlag::SOCK_CLOEXEC, None).ok()?;
+    setsockopt(&socket, sockopt::ReceiveTimestamp, &true).ok()?;
+    std::thread::sleep(Duration::from_millis(10));
+    Some(socket)
 }
 
-/// Whether the network said no, as opposed to this machine running out of something.
-pub fn is_refusal(error: &io::Error) -> bool {
-    use ErrorKind::*;
-    matches!(
-        error.kind(),
-        ConnectionRefused
-            | ConnectionReset
-            | ConnectionAborted
-            | BrokenPipe
-            | HostUnreachable
-            | NetworkUnreachable
-            | NetworkDown
-            | PermissionDenied
-    )
+pub struct Datagram<'a> {
+    pub packet: &'a [u8],
+    /// It is no reply, but as much of one of our queries as an ICMP error quoted.
+    pub bounced: bool,
+    /// On the wall clock.
+    pub arrived: Option<Micros>,
+    /// How many packets a shared socket has had no room for so far, if any.
+    pub overflowed: Option<u32>,
 }
 
-/// One query on a connection of its own.
-pub struct Exchange {
-    pub stream: TcpStream,
-    unsent: Vec<u8>,
-    received: Vec<u8>,
+/// Room for one packet, and for what the kernel says about it.
+pub struct Inbox {
+    packet: Vec<u8>,
+    control: Vec<u8>,
 }
 
-pub enum Progress {
-    Waiting,
-    Message(Vec<u8>),
-    /// Reset, or closed without a word.
-    Refused,
-    /// Closed in the middle of a message.
-    Torn,
-}
-
-impl Exchange {
-    pub fn start(server: SocketAddr, query: &[u8]) -> io::Result<Self> {
-        let unsent = [&(query.len() as u16).to_be_bytes()[..], query].concat();
-        Ok(Self { stream: TcpStream::connect(server)?, unsent, received: Vec::new() })
+impl Inbox {
+    pub fn new() -> Self {
+        Self { packet: vec![0; 65536], control: vec![0; 256] }
     }
 
-    pub fn advance(&mut self, buffer: &mut [u8]) -> Progress {
+    /// `None` once the socket is drained.
+    pub fn receive(&mut self, socket: &UdpSocket) -> Option<Datagram<'_>> {
         loop {
-            if let Some((length, rest)) = self.received.split_first_chunk()
-                && let Some(message) = rest.get(..u16::from_be_bytes(*length).into())
-            {
-                let message = message.to_vec();
-                self.received.drain(..2 + message.len());
-                return Progress::Message(message);
-            }
-            let moved = if self.unsent.is_empty() {
-                self.stream.read(buffer).inspect(|length| self.received.extend(&buffer[..*length]))
-            } else {
-                self.stream.write(&self.unsent).inspect(|length| drop(self.unsent.drain(..*length)))
+            let drained = match self.read(socket, MsgFlags::empty()) {
+                Ok((length, datagram)) => return Some(Datagram { packet: &self.packet[..length], ..datagram }),
+                Err(error) => !is_refusal(&error),
             };
-            match moved {
-                Ok(1..) => {}
-                Err(error) if error.kind() == ErrorKind::WouldBlock => return Progress::Waiting,
-                _ if self.received.is_empty() => return Progress::Refused,
-                _ => return Progress::Torn,
+            match self.read(socket, MsgFlags::MSG_ERRQUEUE) {
+                Ok((length, datagram)) => return Some(Datagram { packet: &self.packet[..length], ..datagram }),
+                Err(_) if drained => return None,
+                Err(_) => {}
             }
         }
+    }
+
+    /// The packet's length, and all else about it.
+    fn read(&mut self, socket: &UdpSocket, flags: MsgFlags) -> io::Result<(usize, Datagram<'static>)> {
+        let mut parts = [IoSliceMut::new(&mut self.packet)];
+        let message = recvmsg::<()>(socket.as_raw_fd(), &mut parts, Some(&mut self.control), flags)?;
+        let mut datagram = Datagram { packet: &[], bounced: !flags.is_empty(), arrived: None, overflowed: None };
+        for control in message.cmsgs().into_iter().flatten() {
+            match control {
+                ControlMessageOwned::ScmTimestamp(time) => datagram.arrived = Some(time.num_microseconds()),
+                ControlMessageOwned::RxqOvfl(count) => datagram.overflowed = Some(count),
+                _ => {}
+            }
+        }
+        Ok((message.bytes, datagram))
     }
 }

@@ -10,11 +10,17 @@ use crate::model::{Answer, StreamSpec, parse_name};
 
 const LONGEST_ALIAS_CHAIN: usize = 16;
 
+/// A stream's queries, by their numbers.
 pub struct Questions {
     name: Name,
     query_type: RecordType,
     /// Keeps unique names apart from those of other nodes and other starts.
     salt: Option<u32>,
+    /// A query's id is this plus its number.
+    first_id: u16,
+    /// If the question never changes: its query, and the last reply with its meaning, both without their ids.
+    query: Option<Vec<u8>>,
+    last_reply: Option<(Vec<u8>, Received)>,
 }
 
 impl Questions {
@@ -22,7 +28,8 @@ impl Questions {
         let mut name = parse_name(&spec.name).map_err(|error| anyhow!(error))?;
         // Only a resolver has a search list.
         name.set_fqdn(name.is_fqdn() || !spec.client.is_resolver());
-        Ok(Self { name, query_type: spec.query_type.0, salt: spec.unique.then(|| fastrand::u32(..)) })
+        let (salt, first_id) = (spec.unique.then(|| fastrand::u32(..)), fastrand::u16(..));
+        Ok(Self { name, query_type: spec.query_type.0, salt, first_id, query: None, last_reply: None })
     }
 
     pub fn nth(&self, number: u64) -> Result<Query> {
@@ -31,6 +38,38 @@ impl Questions {
             None => self.name.clone(),
         };
         Ok(Query::query(name, self.query_type))
+    }
+
+    fn id(&self, number: u64) -> u16 {
+        self.first_id.wrapping_add(number as u16)
+    }
+
+    pub fn encode(&mut self, number: u64) -> Result<Vec<u8>> {
+        if let Some(query) = &self.query {
+            return Ok([&self.id(number).to_be_bytes(), &query[..]].concat());
+        }
+        let query = message(self.id(number), &self.nth(number)?).to_vec()?;
+        self.query = self.salt.is_none().then(|| query[2..].to_vec());
+        Ok(query)
+    }
+
+    /// The latest of the queries before `next` that has the id of this packet.
+    pub fn number_of(&self, packet: &[u8], next: u64) -> Option<u64> {
+        let last = next.checked_sub(1)?;
+        last.checked_sub(self.id(last).wrapping_sub(id_of(packet)?).into())
+    }
+
+    /// `None` if the packet is not a reply to this query.
+    pub fn decode(&mut self, number: u64, packet: &[u8]) -> Option<Received> {
+        let (id, rest) = (self.id(number), packet.get(2..)?);
+        match &self.last_reply {
+            Some((same, reply)) if same == rest => (id_of(packet)? == id).then(|| reply.clone()),
+            _ => {
+                let reply = decode(id, &self.nth(number).ok()?, packet)?;
+                self.last_reply = self.salt.is_none().then(|| (rest.to_vec(), reply.clone()));
+                Some(reply)
+            }
+        }
     }
 }
 
@@ -62,7 +101,8 @@ pub fn decode(id: u16, question: &Query, packet: &[u8]) -> Option<Received> {
         reply.authorities.iter().find_map(soa).unwrap_or(0)
     };
     Some(match reply.response_code {
-        _ if reply.message_type != MessageType::Response || reply.truncation => Reply::Malformed,
+        _ if reply.message_type != MessageType::Response || reply.op_code != OpCode::Query => Reply::Malformed,
+        _ if reply.truncation => Reply::Malformed,
         ResponseCode::NoError if reply.answers.is_empty() => {
             Reply::Answer((Answer::Records(Vec::new()), negative_ttl()))
         }
@@ -82,8 +122,9 @@ pub fn failure(code: ResponseCode) -> Received {
 
 /// The records that answer the question, at the end of any aliases, with their highest TTL.
 pub fn answer(question: &Query, records: &[Record]) -> (Answer, u32) {
+    let of_class = || records.iter().filter(|record| record.dns_class == question.query_class);
     let alias_of = |owner: &Name| {
-        records.iter().find_map(|record| match &record.data {
+        of_class().find_map(|record| match &record.data {
             RData::CNAME(target) if record.name == *owner && question.query_type != RecordType::CNAME => {
                 Some(&target.0)
             }
@@ -92,8 +133,7 @@ pub fn answer(question: &Query, records: &[Record]) -> (Answer, u32) {
     };
     let chain = std::iter::successors(Some(&question.name), |owner| alias_of(owner)).take(LONGEST_ALIAS_CHAIN);
     let owner = chain.last().unwrap_or(&question.name);
-    let wanted =
-        || records.iter().filter(|record| record.name == *owner && record.record_type() == question.query_type);
+    let wanted = || of_class().filter(|record| record.name == *owner && record.record_type() == question.query_type);
     let mut data: Vec<String> = wanted().map(spell).collect();
     data.sort();
     data.dedup();

@@ -17,6 +17,7 @@ use crate::conformance;
 use crate::history::journal::State;
 use crate::history::{Clock, History, Stream};
 use crate::manifest::{self, text_at};
+use crate::model::conntrack::Table;
 use crate::model::{Micros, Span, millis, text};
 use crate::probes::{Follower, GROUP_LABEL, Group, Home, Live, Storage};
 use crate::run::guest::Guest;
@@ -67,6 +68,8 @@ impl<'a> Fleet<'a> {
         let nodes = nodes(guest).len();
         let rate = bound_rate(groups.values_mut().flatten(), nodes, replicas);
         let mut notes = vec![format!("The probes send {rate:.0} queries a second in all, from {nodes} nodes.")];
+        let of_node = |node| groups.values().flatten().map(move |one| (format!("{node}/{}", one.probe), &one.spec));
+        notes.extend(Table::OF_KUBE_PROXY.admit((0..nodes).flat_map(of_node), replicas)?);
 
         for probe in &watch.probes {
             let name = format!("probe-{}", probe.name);
@@ -194,7 +197,7 @@ impl<'a> Fleet<'a> {
             for stream in history.streams.iter().filter(|stream| stream.node == node) {
                 for stream in crate::probes::replicas::expand(std::slice::from_ref(stream), &journal, history.start) {
                     let samples = self.guest.store.samples(&stream)?;
-                    sent.extend(samples.list.iter().map(|sample| sample.sent - offset));
+                    sent.extend(samples.all().map(|sample| sample.sent - offset));
                 }
             }
             sent.sort_unstable();

@@ -1,0 +1,161 @@
+//! The UDP clients. They send exactly one message for each sample: no retry, no cache.
+//!
+//! Waking up costs more than all else that a probe does, so no reply wakes it. It collects the replies when it next has
+//! to send, and takes their times from the kernel.
+
+use std::io;
+use std::net::{SocketAddr, UdpSocket};
+use std::os::fd::AsRawFd;
+use std::time::Duration;
+
+use anyhow::Result;
+use mio::unix::SourceFd;
+use mio::{Events, Interest, Poll, Token};
+
+use super::ledger::Ledger;
+use super::socket::{self, Inbox};
+use super::wire::Questions;
+use crate::history::Reply;
+use crate::model::{Client, Micros, StreamSpec};
+
+/// Enough for the batches of the fastest schedule.
+const MOST_SPARE: usize = 256;
+
+struct Sender {
+    server: SocketAddr,
+    questions: Questions,
+    /// A query waits on its own socket, if it has one.
+    ledger: Ledger<Option<UdpSocket>>,
+    is_fixed: bool,
+    shared: Option<UdpSocket>,
+    /// How many packets the shared socket has had no room for.
+    overflowed: u32,
+    /// Sockets whose query was answered, so that no ICMP error is still on its way to them.
+    spare: Vec<UdpSocket>,
+    inbox: Inbox,
+    /// Watches the sockets that had no reply at the first look.
+    stragglers: Poll,
+    events: Events,
+    /// The first query that has had no look yet, and the last straggler.
+    unseen: u64,
+    last_straggler: Option<u64>,
+    /// The wall clock, less the ledger's.
+    wall_offset: Micros,
+}
+
+pub fn run(
+    spec: &StreamSpec,
+    server: SocketAddr,
+    questions: Questions,
+    open_ledger: impl FnOnce() -> Ledger<Option<UdpSocket>>,
+) -> Result<()> {
+    let _stamping = socket::start_stamping();
+    let mut sender = Sender {
+        server,
+        questions,
+        is_fixed: spec.client == Client::UdpFixedPort,
+        shared: None,
+        overflowed: 0,
+        spare: Vec::new(),
+        inbox: Inbox::new(),
+        stragglers: Poll::new()?,
+        events: Events::with_capacity(1024),
+        unseen: 0,
+        last_straggler: None,
+        wall_offset: 0,
+        ledger: open_ledger(),
+    };
+    loop {
+        sender.ledger.woke();
+        let (heard, earlier) = (sender.ledger.now(), sender.ledger.next_number());
+        while sender.ledger.take_slot() {
+            sender.send()?;
+        }
+        sender.collect(earlier)?;
+        let Some(wake) = sender.ledger.settle(heard) else { return Ok(()) };
+        std::thread::sleep(sender.ledger.until(wake));
+    }
+}
+
+impl Sender {
+    fn send(&mut self) -> Result<()> {
+        let number = self.ledger.next_number();
+        let query = self.questions.encode(number)?;
+        let renewed = || self.spare.pop().filter(|socket| socket::renew(socket, self.server).is_ok());
+        let opened = self.shared.take().or_else(renewed).map_or_else(|| socket::udp(self.server, self.is_fixed), Ok);
+        let sent = self.ledger.now();
+        let left = opened.and_then(|socket| {
+            if !self.is_fixed {
+                return socket.send(&query).map(|_| Some(socket));
+            }
+            let socket = self.shared.insert(socket);
+            // The first attempt may only report that an earlier query bounced, and then sends nothing.
+            socket.send(&query).or_else(|_| socket.send(&query)).map(|_| None)
+        });
+        self.ledger.attempt(sent, left);
+        Ok(())
+    }
+
+    /// Takes in all that has come for the queries before this number.
+    fn collect(&mut self, before: u64) -> io::Result<()> {
+        self.wall_offset = self.ledger.wall_offset();
+        if self.is_fixed {
+            self.receive_shared();
+            return Ok(());
+        }
+        for number in std::mem::replace(&mut self.unseen, before)..before {
+            // Only now: a straggler's socket is known to the poll by its old number.
+            let answered = self.receive(number).filter(|_| self.spare.len() < MOST_SPARE);
+            self.spare.extend(answered);
+            if let Some(Some(socket)) = self.ledger.waiting(number) {
+                let registry = self.stragglers.registry();
+                match registry.register(&mut SourceFd(&socket.as_raw_fd()), Token(number as usize), Interest::READABLE)
+                {
+                    Ok(()) => self.last_straggler = Some(number),
+                    Err(_) => self.ledger.land(number, Reply::Starved),
+                }
+            }
+        }
+        while self.last_straggler.is_some_and(|last| last >= self.ledger.oldest()) {
+            match self.stragglers.poll(&mut self.events, Some(Duration::ZERO)) {
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+                polled => polled?,
+            }
+            let ready: Vec<Token> = self.events.iter().map(|event| event.token()).collect();
+            ready.iter().for_each(|Token(number)| drop(self.receive(*number as u64)));
+            if ready.len() < self.events.capacity() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns the query's socket if the server has replied.
+    fn receive(&mut self, number: u64) -> Option<UdpSocket> {
+        loop {
+            let datagram = self.inbox.receive(self.ledger.waiting(number)?.as_ref()?)?;
+            let reply =
+                if datagram.bounced { Some(Reply::Rejected) } else { self.questions.decode(number, datagram.packet) };
+            if let Some(reply) = reply {
+                let socket = self.ledger.land_at(number, reply, datagram.arrived.map(|at| at - self.wall_offset));
+                return socket.flatten().filter(|_| !datagram.bounced);
+            }
+        }
+    }
+
+    fn receive_shared(&mut self) {
+        while let Some(datagram) = self.shared.as_ref().and_then(|shared| self.inbox.receive(shared)) {
+            if let Some(count) = datagram.overflowed.filter(|count| *count != self.overflowed) {
+                self.overflowed = count;
+                self.ledger.excuse_time_outs();
+            }
+            let number = self.questions.number_of(datagram.packet, self.ledger.next_number());
+            let Some(number) = number.filter(|number| self.ledger.waiting(*number).is_some()) else { continue };
+            let reply =
+                if datagram.bounced { Some(Reply::Rejected) } else { self.questions.decode(number, datagram.packet) };
+            if let Some(reply) = reply {
+                self.ledger.land_at(number, reply, datagram.arrived.map(|at| at - self.wall_offset));
+            }
+        }
+    }
+}

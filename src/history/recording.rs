@@ -1,0 +1,185 @@
+//! All that one stream recorded. The samples stay in their files and are decoded again whenever they are needed, so
+//! memory does not grow with the length of a run.
+
+use std::cell::OnceCell;
+use std::fs::File;
+use std::io;
+use std::net::SocketAddr;
+use std::os::unix::fs::FileExt;
+
+use anyhow::Result;
+
+use super::samples::{Place, Sample, Samples, SegmentReader};
+use crate::model::{Answer, Micros, Range};
+
+/// How much is decoded at a time: some 700 samples.
+const BLOCK: usize = 4096;
+
+pub enum Source {
+    File(File),
+    Memory(Vec<u8>),
+}
+
+impl Source {
+    /// Fewer bytes at the end.
+    fn read(&self, offset: u64, length: usize) -> io::Result<Vec<u8>> {
+        let file = match self {
+            Source::Memory(all) => {
+                let rest = all.get(offset as usize..).unwrap_or_default();
+                return Ok(rest[..length.min(rest.len())].to_vec());
+            }
+            Source::File(file) => file,
+        };
+        let (mut bytes, mut filled) = (vec![0; length], 0);
+        while filled < length {
+            match file.read_at(&mut bytes[filled..], offset + filled as u64)? {
+                0 => break,
+                read => filled += read,
+            }
+        }
+        bytes.truncate(filled);
+        Ok(bytes)
+    }
+}
+
+/// Whole records of one segment, with at least one sample.
+struct Block {
+    segment: usize,
+    from: Place,
+    length: usize,
+    count: usize,
+    sent: Range,
+    /// The latest moment in this block or any before it.
+    reach: Micros,
+}
+
+/// Moments are on the node's clock.
+#[derive(Default)]
+pub struct Recording {
+    /// All but the samples themselves.
+    summary: Samples,
+    segments: Vec<(Source, SegmentReader)>,
+    /// In the order of their first samples. They overlap if two probes ran at once, or the clock was set back.
+    blocks: Vec<Block>,
+    /// The last moment of each segment that ends in a torn or damaged record.
+    tears: Vec<Micros>,
+    trouble: OnceCell<String>,
+}
+
+impl Recording {
+    /// Reads a segment through once. `start` is its beginning, in case its own header does not tell.
+    pub fn add(&mut self, source: Source, start: Micros) -> Result<()> {
+        self.add_in_blocks(source, start, BLOCK)
+    }
+
+    pub(super) fn add_in_blocks(&mut self, source: Source, start: Micros, size: usize) -> Result<()> {
+        let (mut reader, mut offset) = (SegmentReader::default(), 0);
+        loop {
+            let (bytes, from) = (source.read(offset, size)?, reader.place());
+            if bytes.is_empty() {
+                break;
+            }
+            offset += bytes.len() as u64;
+            reader.feed(&bytes, &mut self.summary)?;
+            let list = &mut self.summary.list;
+            if let Some((first, last)) = list.first().zip(list.last()) {
+                // The first block begins after the header.
+                let from = from.or(reader.first_place()).expect("samples follow a header");
+                let length = (reader.place().map_or(0, |to| to.offset) - from.offset) as usize;
+                let (segment, sent) = (self.segments.len(), Range::new(first.sent, last.sent));
+                self.blocks.push(Block { segment, from, length, count: list.len(), sent, reach: 0 });
+            }
+            list.clear();
+        }
+        self.tears.extend(reader.is_torn().then(|| reader.place().map_or(start, |place| place.previous)));
+        self.segments.push((source, reader));
+        self.blocks.sort_by_key(|block| block.sent.start);
+        self.blocks.iter_mut().fold(Micros::MIN, |reach, block| {
+            block.reach = reach.max(block.sent.end);
+            block.reach
+        });
+        Ok(())
+    }
+
+    pub fn server(&self) -> Option<SocketAddr> {
+        self.summary.server
+    }
+
+    /// When the first segment that was added began.
+    pub fn started(&self) -> Option<Micros> {
+        self.summary.started
+    }
+
+    pub fn last_sent(&self) -> Option<Micros> {
+        self.blocks.last().map(|block| block.reach)
+    }
+
+    /// Each distinct answer, with the highest TTL that it was seen with.
+    pub fn answers(&self) -> &[(Answer, u32)] {
+        &self.summary.answers
+    }
+
+    /// How many slots of the schedule were given up in a time.
+    pub fn missed(&self, during: impl Fn(Micros) -> bool) -> u64 {
+        self.summary.missed.iter().filter(|(at, _)| during(*at)).map(|(_, slots)| slots).sum()
+    }
+
+    /// From each torn or damaged record to the next sample, or for ever: here the probe may have seen anything.
+    pub fn torn(&self) -> impl Iterator<Item = Range> {
+        self.tears.iter().map(|at| {
+            let next = self.between(Range::new(at.saturating_add(1), Micros::MAX)).next();
+            Range::new(*at, next.map_or(Micros::MAX, |sample| sample.sent))
+        })
+    }
+
+    /// Why samples that were there at first have been left out since. Nothing that was made of them can be trusted then.
+    pub fn trouble(&self) -> Option<&String> {
+        self.trouble.get()
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = Sample> {
+        self.between(Range::new(Micros::MIN, Micros::MAX))
+    }
+
+    /// In the order of sending.
+    pub fn between(&self, range: Range) -> impl Iterator<Item = Sample> {
+        let from = self.blocks.partition_point(|block| block.reach < range.start);
+        let to = self.blocks.partition_point(|block| block.sent.start <= range.end);
+        let mut held: Vec<Sample> = Vec::new();
+        (from..to).flat_map(move |index| {
+            let (block, mut samples) = (&self.blocks[index], std::mem::take(&mut held));
+            let overlaps = !samples.is_empty();
+            self.decode(block, &mut samples);
+            if overlaps {
+                samples.sort_by_key(|sample| sample.sent);
+            }
+            if block.sent.start < range.start || block.sent.end > range.end {
+                samples.retain(|sample| range.contains(sample.sent));
+            }
+            if let Some(next) = self.blocks[..to].get(index + 1) {
+                held = samples.split_off(samples.partition_point(|sample| sample.sent <= next.sent.start));
+            }
+            samples
+        })
+    }
+
+    fn decode(&self, block: &Block, into: &mut Vec<Sample>) {
+        let ((source, reader), before) = (&self.segments[block.segment], into.len());
+        into.reserve(block.count);
+        let read = source.read(block.from.offset, block.length).map(|bytes| reader.reread(&bytes, block.from, into));
+        if into.len() - before != block.count || into.last().is_none_or(|last| last.sent != block.sent.end) {
+            into.truncate(before);
+            let why = read.map_or_else(|error| error.to_string(), |()| "a file has changed".to_owned());
+            self.trouble.get_or_init(|| why);
+        }
+    }
+
+    /// By way of the format, as a probe would have written them.
+    #[cfg(test)]
+    pub fn of(samples: &Samples) -> Self {
+        let mut recording = Self::default();
+        recording.add_in_blocks(Source::Memory(samples.encode()), 0, 512).unwrap();
+        recording.summary.server = samples.server;
+        recording
+    }
+}
