@@ -21,8 +21,6 @@ mod host;
 mod manifest;
 mod model;
 mod observe;
-#[cfg(test)]
-mod parser_fuzzing;
 mod probes;
 mod report;
 mod run;

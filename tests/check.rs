@@ -255,5 +255,5 @@ fn every_scenario_that_a_finding_names_is_built_in() {
     let listed = run(&mut dnsdrill(&["list", "--format", "json"])).json();
     assert!(named.values().all(|name| column(&listed["scenarios"], "name").contains(&name.as_str())));
     assert_eq!(report(edited(&[NO_SPREAD]), &[])["findings"][0]["scenario"], "control-plane-loss");
-    assert_eq!(report(edited(&[("lameduck 5s", "")]), &[])["findings"][0]["scenario"], Value::Null);
+    assert_eq!(report(edited(&[("/ready", "/health")]), &[])["findings"][0]["scenario"], Value::Null);
 }

@@ -185,19 +185,8 @@ impl Stream {
     /// It asks every 10 ms, and 10.0.0.1 is the right answer.
     #[cfg(test)]
     pub fn for_tests(node: &str, name: &str) -> Self {
-        use crate::model::{Client, Expected, QueryType, Span};
-        let spec = StreamSpec {
-            key: "key".to_owned(),
-            server: None,
-            each_replica: false,
-            name: name.to_owned(),
-            query_type: QueryType::default(),
-            unique: false,
-            client: Client::Udp,
-            interval: Span::millis(10),
-            timeout: Span::secs(1),
-        };
-        Self { baseline: true, ..Self::new("probe", node, spec, Expected::records(["10.0.0.1"]).into()) }
+        let truth = crate::model::Expected::records(["10.0.0.1"]).into();
+        Self { baseline: true, ..Self::new("probe", node, StreamSpec::for_tests(name), truth) }
     }
 
     pub fn on(&self, node: impl ToString) -> Self {

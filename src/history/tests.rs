@@ -149,7 +149,7 @@ fn a_mutated_file_reads_the_same_in_any_pieces_and_keeps_what_lies_before_the_da
     let ends: Vec<usize> = (1..=samples.len()).map(|count| encode(&samples[..count]).len()).collect();
     let (whole, mut random) = (encode(&samples), fastrand::Rng::with_seed(53));
     for _ in 0..crate::fuzzing::rounds(3000) {
-        let (bytes, mut recording) = (crate::fuzzing::mutate(&whole, &mut random), Recording::default());
+        let (bytes, mut recording) = (crate::fuzzing::bytes::mutate(&whole, &mut random), Recording::default());
         if recording.add_in_blocks(Source::Memory(bytes.clone()), 0, random.usize(1..100)).is_err() {
             continue;
         }

@@ -91,11 +91,10 @@ mod tests {
     use rstest::rstest;
 
     use super::*;
-    use crate::history::Stream;
 
     /// `pods` pods send `names` such streams each, on a kernel whose table has `entries`.
     fn admit(entries: u32, client: Client, interval: &str, (pods, names): (usize, usize)) -> String {
-        let spec = StreamSpec { client, interval: interval.parse().unwrap(), ..Stream::for_tests("", "name").spec };
+        let spec = StreamSpec { client, interval: interval.parse().unwrap(), ..StreamSpec::for_tests("name") };
         let table = Table::parse(&format!("{entries}\n30\n120\n32768\t60999\n")).unwrap();
         match table.admit((0..pods * names).map(|index| ((index % pods).to_string(), &spec)), 2) {
             Ok(None) => "fine".to_owned(),
@@ -127,14 +126,14 @@ mod tests {
 
     #[test]
     fn a_short_probe_leaves_only_as_many_entries_as_it_sends_queries() {
-        let spec = StreamSpec { interval: Span::millis(1), ..Stream::for_tests("", "name").spec };
+        let spec = StreamSpec { interval: Span::millis(1), ..StreamSpec::for_tests("name") };
         let warning = Table::OF_KUBE_PROXY.for_as_long_as(Span::secs(20)).admit([(String::new(), &spec)], 0);
         assert!(warning.unwrap().unwrap().contains(" 20000 of "));
     }
 
     #[test]
     fn each_replica_has_its_own_flows() {
-        let spec = StreamSpec { each_replica: true, ..Stream::for_tests("", "name").spec };
+        let spec = StreamSpec { each_replica: true, ..StreamSpec::for_tests("name") };
         let warning = Table::OF_KUBE_PROXY.admit([(String::new(), &spec)], 5).unwrap().unwrap();
         assert!(warning.contains(" 15000 of "), "{warning}");
     }

@@ -105,6 +105,21 @@ pub struct StreamSpec {
 }
 
 impl StreamSpec {
+    #[cfg(test)]
+    pub fn for_tests(name: &str) -> Self {
+        Self {
+            key: "key".to_owned(),
+            server: None,
+            each_replica: false,
+            name: name.to_owned(),
+            query_type: QueryType::default(),
+            unique: false,
+            client: Client::Udp,
+            interval: Span::millis(10),
+            timeout: Span::secs(1),
+        }
+    }
+
     pub fn for_replica(&self, id: &str, address: SocketAddr) -> Self {
         Self { key: format!("{}_{id}", self.key), server: Some(address), each_replica: false, ..self.clone() }
     }

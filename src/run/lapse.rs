@@ -22,7 +22,7 @@ pub fn find(history: &History, store: &Store, is_whole: bool) -> Result<Vec<Stri
         let offset = history.clock(&stream.node).offset;
         let starts: Vec<Micros> = store.segment_starts(stream)?.iter().map(|start| start - offset).collect();
         let samples = store.samples(stream)?;
-        let sent = samples.list.iter().map(|sample| sample.sent - offset);
+        let sent = samples.all().map(|sample| sample.sent - offset);
         found.extend(of(history, stream, &starts, sent, is_whole).map(|lapse| (stream, lapse)));
     }
     let sentence = |(stream, lapse): (&Stream, String)| {

@@ -5,8 +5,6 @@ use std::net::{SocketAddr, UdpSocket};
 use std::os::fd::AsRawFd;
 use std::time::Duration;
 
-use nix::errno::Errno;
-use nix::libc;
 use nix::sys::socket::{
     AddressFamily, ControlMessageOwned, MsgFlags, SockFlag, SockType, recvmsg, setsockopt, socket, sockopt,
 };
@@ -41,10 +39,7 @@ pub fn udp(server: SocketAddr, is_shared: bool) -> io::Result<UdpSocket> {
 /// Gives a socket a fresh port, for a fraction of what closing it and opening another costs.
 pub fn renew(socket: &UdpSocket, server: SocketAddr) -> io::Result<()> {
     // Connecting to no address gives up the port and the source address that the kernel had chosen.
-    let nowhere = libc::sockaddr { sa_family: libc::AF_UNSPEC as _, sa_data: [0; 14] };
-    #[expect(unsafe_code, reason = "neither std nor nix has a safe way to disconnect")]
-    // SAFETY: the address is whole, and outlives the call.
-    Errno::result(unsafe { libc::connect(socket.as_raw_fd(), &nowhere, size_of_val(&nowhere) as _) })?;
+    rustix::net::connect_unspec(socket)?;
     socket.connect(server)
 }
 

@@ -7,7 +7,7 @@ use rstest::rstest;
 
 use super::ledger::Received;
 use super::wire::{self, Questions};
-use crate::history::{Reply, Stream};
+use crate::history::Reply;
 use crate::model::{Answer, StreamSpec};
 
 const NAME: &str = "db.example";
@@ -28,7 +28,7 @@ const RECORDS: [(&str, u16, &[u8]); 11] = [
 ];
 
 fn questions(query_type: &str, unique: bool) -> Questions {
-    let spec = StreamSpec { query_type: query_type.parse().unwrap(), unique, ..Stream::for_tests("", NAME).spec };
+    let spec = StreamSpec { query_type: query_type.parse().unwrap(), unique, ..StreamSpec::for_tests(NAME) };
     Questions::new(&spec).unwrap()
 }
 
@@ -112,7 +112,7 @@ fn no_mutation_of_a_reply_panics_or_passes_for_the_right_answer() {
         let right = questions.decode(0, &whole);
         assert!(matches!(&right, Some(Reply::Answer((Answer::Records(records), 30))) if records.len() == 1));
         for _ in 0..crate::fuzzing::rounds(2000) {
-            let packet = crate::fuzzing::mutate(&whole, &mut random);
+            let packet = crate::fuzzing::bytes::mutate(&whole, &mut random);
             let (got, shown) = (wire::decode(id, &question, &packet), packet.escape_ascii());
             assert_eq!(got, questions.decode(0, &packet), "{shown}");
             if got == right {

@@ -209,7 +209,7 @@ fn no_mutation_of_a_file_stops_the_judging_or_the_report() {
     history.clocks.insert("node".to_owned(), Clock { offset: -5, error: 5 });
     let (whole, mut random) = (samples.encode(), fastrand::Rng::with_seed(53));
     for _ in 0..crate::fuzzing::rounds(300) {
-        let bytes = crate::fuzzing::mutate(&whole, &mut random);
+        let bytes = crate::fuzzing::bytes::mutate(&whole, &mut random);
         let judged = std::panic::catch_unwind(|| match judge_bytes(&history, &bytes) {
             Ok(result) => drop(Report::of(&[result]).text()),
             Err(error) => assert!(error.to_string().contains("in format"), "{error}"),

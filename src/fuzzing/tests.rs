@@ -1,8 +1,4 @@
 //! Feeds each parser spoilt copies of real files. None may panic, and what one accepts must keep its meaning.
-//!
-//! A run always draws the same cases. `DNSDRILL_FUZZ=N` draws N times as many.
-
-mod mutate;
 
 use std::collections::BTreeSet;
 use std::fmt::{Debug, Display};
@@ -19,8 +15,7 @@ const SNIPPETS: &str = "(a) {\n  proxy a.test ::1 # stub\n  import b\n}\n(b) {\n
                         a.test, b.test {\n  kubernetes k { transfer to * }\n}\n.:53\nimport a\nproxy . {$UP}\n";
 
 fn fuzz(cases: u64, seeds: &[String], target: impl Fn(&str) + std::panic::RefUnwindSafe) {
-    let times: u64 = std::env::var("DNSDRILL_FUZZ").map_or(1, |times| times.parse().unwrap());
-    let texts = (0..cases * times).map(|case| mutate::mutate(&mut fastrand::Rng::with_seed(case), seeds));
+    let texts = (0..super::rounds(cases)).map(|case| super::text::mutate(&mut fastrand::Rng::with_seed(case), seeds));
     let failed: Vec<String> = texts.filter(|text| std::panic::catch_unwind(|| target(text)).is_err()).take(5).collect();
     assert!(failed.is_empty(), "{failed:#?}");
 }

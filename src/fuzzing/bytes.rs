@@ -1,11 +1,6 @@
-//! Seeded mutations for the tests of what reads bytes from outside.
+//! Spoils a packet or a file of samples.
 
 use fastrand::Rng;
-
-/// `DNSDRILL_FUZZ=N` makes every loop N times as long.
-pub fn rounds(usual: usize) -> usize {
-    usual * std::env::var("DNSDRILL_FUZZ").map_or(1, |factor| factor.parse().expect("DNSDRILL_FUZZ is a whole number"))
-}
 
 /// A copy with one to four changes.
 pub fn mutate(original: &[u8], random: &mut Rng) -> Vec<u8> {
