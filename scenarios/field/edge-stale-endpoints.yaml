@@ -41,9 +41,11 @@ variants:
     topology: daemonset
     setup:
       - patch: {object: dns/service, merge: {spec: {internalTrafficPolicy: Local}}}
-      # After a boot the node hands out its lowest addresses again. As on a node with some history, CoreDNS has a
-      # higher one, and cannot get it back by chance.
+      # After a boot the node hands its three lowest addresses to CoreDNS and the two probes, in any order. As on a
+      # node with some history, CoreDNS has the fifth, and cannot get it back by chance.
       - &restart {rolloutRestart: {object: dns/workload, wait: true}}
+      - *restart
+      - *restart
       - *restart
     expect:
       fail:
