@@ -27,7 +27,7 @@ steps:
 
 slo:
   # Time enough for kubelet to start the container again.
-  - &stays-up {id: stays-up, maxGap: 15s}
+  - &stays-up {id: stays-up, maxDisruption: 15s}
   - &recovers {id: recovers, maxRecovery: {after: api-back, within: 90s}}
 
 otherTopologies:

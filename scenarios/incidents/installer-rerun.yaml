@@ -100,7 +100,7 @@ variants:
       - conformance: {}
     slo:
       # Its failure shows that the outage was long enough to ask the question.
-      - {id: coredns-itself, maxGap: 15s, probes: behind-cache}
+      - {id: coredns-itself, maxDisruption: 15s, probes: behind-cache}
       - {id: cached-name, maxGap: 1s, probes: cached}
       - {id: uncached-name, maxGap: 1s, probes: uncached}
       - {id: external-name, maxGap: 1s, probes: external}

@@ -4,14 +4,16 @@ use super::case::{Case, Cause, SLACK, quote, title};
 use super::finding::{EvidenceKind, Hop};
 use super::timeline::{describe, said};
 use crate::history::Effect;
-use crate::history::journal::State;
+use crate::history::journal::{Said, State};
 use crate::model::{Micros, Outcome, Range, SECOND};
 
 /// kubelet's sync, CoreDNS's reload and its cache, one after the other.
 const CONFIG_SERVED_WITHIN: Micros = 180 * SECOND;
+const UNSYNCED: &str = "unsynced Kubernetes API";
 
-/// A server's node that could not reach the API for most of the disruption: who it was, and when.
-fn api_fault(case: &Case<'_>, only: Option<&str>) -> Option<(String, Range)> {
+/// A server's node that could not reach the API at this moment: who it was, and when.
+fn api_fault(case: &Case<'_>, moment: Micros, only: Option<&str>) -> Option<(String, Range)> {
+    let case = Case { during: Range::new(moment, moment), ..Case::new(case.history, case.symptom) };
     let hosts = |node: &&String| {
         case.servers.iter().any(|server| server.node == *node && only.is_none_or(|pod| pod == server.object))
     };
@@ -22,18 +24,27 @@ fn api_fault(case: &Case<'_>, only: Option<&str>) -> Option<(String, Range)> {
     })
 }
 
+/// The start of a server that was still waiting for the API when the disruption began. A cache hides such a start for as
+/// long as it keeps records.
+fn still_unsynced<'a>(case: &Case<'a>) -> Option<&'a Said> {
+    let lately = Range::new(case.during.start - 5 * SLACK, case.during.start + SLACK);
+    let waiting = case.logged(lately, |line| line.contains(r#"Still waiting on: "kubernetes""#))?;
+    let is_its_start = |line: &&Said| line.object == waiting.object && line.text.contains(UNSYNCED);
+    case.journal.logs.iter().filter(is_its_start).rfind(|line| line.at <= lately.end)
+}
+
 pub fn not_synced(case: &Case<'_>) -> Option<Cause> {
     if case.symptom.outcome != Outcome::ServFail || !case.asks_for_cluster_name() {
         return None;
     }
     let around = Range::new(case.during.start - 5 * SLACK, case.during.start.midpoint(case.during.end) + SLACK);
-    let line = case.logged(around, |line| line.contains("unsynced Kubernetes API"))?;
+    let line = still_unsynced(case).or_else(|| case.logged(around, |line| line.contains(UNSYNCED)))?;
     let mut summary = format!(
         "CoreDNS in {} started at {} without having synced with the API, and answered SERVFAIL",
         title(&line.object),
         case.time(line.at)
     );
-    if let Some((fault, during)) = api_fault(case, Some(&line.object)) {
+    if let Some((fault, during)) = api_fault(case, line.at, Some(&line.object)) {
         summary += &format!(": {fault}{}", case.by_fault(during));
     }
     Some(Cause::at(Hop::Replica, summary + ".").resting_on([said(case.history, EvidenceKind::Log, line)]))
@@ -44,9 +55,7 @@ pub fn api_unreachable(case: &Case<'_>) -> Option<Cause> {
         return None;
     }
     // A watch that was cut can stay silent for longer than the cut lasted.
-    let at_first =
-        Case { during: Range::new(case.during.start, case.during.start), ..Case::new(case.history, case.symptom) };
-    let (fault, during) = api_fault(&at_first, None)?;
+    let (fault, during) = api_fault(case, case.during.start, None)?;
     let summary = format!("The replicas answered with what they knew before: {fault}{}.", case.by_fault(during));
     Some(Cause::at(Hop::Replica, summary))
 }

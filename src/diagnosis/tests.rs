@@ -192,6 +192,19 @@ fn the_cause_follows_from_the_evidence(#[case] cause: &str, #[case] past: Past, 
 }
 
 #[test]
+fn a_start_without_the_api_is_blamed_much_later_only_if_that_replica_is_still_waiting() {
+    let summary = |waiting| {
+        let past = (Past::new().fault(seconds(2, 46), Effect::ApiDown))
+            .log(10, "pod/a", "starting server with unsynced Kubernetes API")
+            .log(26, waiting, r#"plugin/ready: Still waiting on: "kubernetes""#);
+        past.explain(SERVICE_NAME, Outcome::ServFail, seconds(30, 70)).summary
+    };
+    let blamed = "CoreDNS in pod a started at 10.0 s without having synced with the API, and answered SERVFAIL: \
+                  every API server was stopped, between 2.0 s and 46.0 s.";
+    assert_eq!([summary("pod/a"), summary("pod/b")], [blamed, "Cause not found."]);
+}
+
+#[test]
 fn endpoints_that_could_not_be_watched_prove_nothing() {
     let mut past = deleted_and_recreated();
     past.0.journal.blind.push(seconds(9, 20));
