@@ -15,6 +15,10 @@ cluster: {workers: $(workers)}
 topology: node-local-cache
 requires: node-cache
 
+# The windows are short, and a new pod keeps the machine busy. A faster probe can miss too many slots for a verdict.
+probes:
+  - {name: service, interval: 20ms}
+
 steps:
   - rolloutRestart: {object: dns/cache, wait: true}
   - observe: 7s
@@ -24,8 +28,8 @@ steps:
 
 slo:
   # A server that closes its socket loses the few queries that wait in it.
-  - {id: survives-update, maxFailures: 5, until: crash}
-  - {id: survives-crash, maxFailures: 5, from: crash}
+  - {id: survives-update, maxFailures: 2, until: crash}
+  - {id: survives-crash, maxFailures: 2, from: crash}
 
 otherTopologies:
   params: {workers: 2}
