@@ -168,9 +168,9 @@ impl<'a> Drill<'a> {
     async fn create(&self, site: &Site) -> Result<Cluster> {
         let (spec, dns) = (&self.plan.cluster, &self.plan.dns);
         let head_start = async {
-            // Pods that are to be replaced go sooner if they have crashed. What fails here, the topology does later.
+            // Pods that are to be replaced go sooner if they have crashed. A failure here only costs time.
             if dns.keeps_kubeadm && dns.corefile.is_none() && dns.chosen.is_none() {
-                site.fit_corefile_early(spec, self.image).await.ok();
+                site.give_dns_a_head_start(spec, self.image).await.ok();
             }
             Ok(())
         };

@@ -6,6 +6,7 @@ mod lane;
 mod measure;
 mod points;
 mod result;
+mod shown;
 mod standing;
 mod summary;
 mod tally;
@@ -18,32 +19,26 @@ pub use lane::{Cell, Lane};
 pub use result::{Bounds, DisruptionResult, GapResult, RunResult, SloResult, StepResult, StreamResult, Unit};
 pub use standing::{Standing, odd_check};
 
-use self::measure::{Reading, Window};
-use self::track::Track;
+use self::measure::Reading;
+use self::shown::Shown;
 use crate::diagnosis;
 use crate::history::{History, Recording, Stream};
-use crate::model::{Check, Micros, Range, Verdict, millis, rfc3339};
+use crate::model::{Check, Verdict, millis, rfc3339};
 
-/// A query that left this shortly before the first step may already have met its fault.
-const IN_FLIGHT: Micros = 100_000;
+/// How many streams are worked on at once. Each takes memory.
+const SIDE_BY_SIDE: usize = 2;
 
-/// Judges a run. `load` is asked for one stream at a time.
+/// Judges a run. `load` is asked for each stream once, in their order.
 pub fn judge<E>(history: &History, mut load: impl FnMut(&Stream) -> Result<Recording, E>) -> Result<RunResult, E> {
-    let windows: Vec<Option<Window>> = history.slo.iter().map(|slo| Window::of(slo, history)).collect();
     let mut readings: Vec<Vec<Reading>> = history.slo.iter().map(|_| Vec::new()).collect();
     let (mut streams, mut symptoms, mut problems) = (Vec::new(), Vec::new(), history.problems.clone());
-    for stream in &history.streams {
-        let samples = load(stream)?;
-        let track = Track::new(history, stream, &samples);
-        for ((slo, window), readings) in history.slo.iter().zip(&windows).zip(&mut readings) {
-            if let Some(window) = window.filter(|_| slo.covers(&stream.probe, &stream.node)) {
-                readings.extend(measure::read(&slo.objective, stream, &track, window));
-            }
+    for batch in history.streams.chunks(SIDE_BY_SIDE) {
+        for shown in Shown::by_each(history, batch, &mut load)? {
+            readings.iter_mut().zip(shown.readings).for_each(|(all, its)| all.extend(its));
+            problems.extend(shown.problems);
+            symptoms.extend(shown.symptoms);
+            streams.push(shown.result);
         }
-        problems.extend(broken_baseline(history, stream, &track));
-        symptoms.extend(summary::symptoms(history, stream, &samples, &track));
-        streams.push(summary::stream(history, stream, &samples, &track));
-        problems.extend(samples.trouble().map(|why| format!("cannot read the samples of {}: {why}", stream.label())));
     }
     let events = diagnosis::events(history);
     let (diagnoses, numbers) = diagnosis::diagnose(history, &events, &symptoms);
@@ -90,11 +85,4 @@ pub fn judge<E>(history: &History, mut load: impl FnMut(&Stream) -> Result<Recor
         ready_endpoints: diagnosis::ready_endpoints(history),
         events,
     })
-}
-
-/// An outage that began before the first step must not be blamed on it.
-fn broken_baseline(history: &History, stream: &Stream, track: &Track) -> Option<String> {
-    let before = Range::new(history.start, history.steps.first().filter(|_| stream.baseline)?.start - IN_FLIGHT);
-    let failed = track.points.within(before).find(|point| point.outcome.is_failure())?;
-    Some(format!("{} got {} before the first step", stream.label(), failed.outcome))
 }
