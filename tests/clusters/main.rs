@@ -90,7 +90,8 @@ fn each_other_incident_fails_when_broken_and_passes_when_fixed() {
     let variants: String =
         expected.iter().map(|run| format!(" --variant {}", run.split(' ').next().unwrap())).collect();
     let shortened = "--set nodeGrace=20s --set toleration=10s --set outageLimit=20s --set outage=12s";
-    let result = as_expected(run_aloud(&mut scenario("incidents", &format!("--all {shortened}{variants}"))));
+    let names = "anti-affinity-price apiserver-cut control-plane-loss coredns-upgrade installer-rerun node-hosts";
+    let result = as_expected(run_aloud(&mut scenario("incidents", &format!("{names} {shortened}{variants}"))));
     assert_eq!(verdicts(&result), expected);
 
     let diagnosed = [
