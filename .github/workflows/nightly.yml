@@ -101,7 +101,7 @@ jobs:
 
   mishaps:
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v6
         with: {persist-credentials: false}
