@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::lex::Cause;
-use super::parse::parse;
+use super::parse::{first_stray_close, parse};
 use super::releases::{PLUGINS, RELEASES};
 use super::tree::{Corefile, Id, ROOT, canonical};
 use super::{Error, Version};
@@ -94,7 +94,9 @@ impl Inspection {
 
     /// For a file that is imported inside a server block.
     pub fn of_fragment(text: &str) -> Result<Self, Error> {
-        Self::of(&format!(". {{ {text}\n}}"))
+        // Of one `}` too many, the parser would blame the one that is added here.
+        let blame = |error: Error| if error.is_fatal() { error } else { first_stray_close(text).unwrap_or(error) };
+        Self::of(&format!(". {{ {text}\n}}")).map_err(blame)
     }
 
     /// Each use of a plugin by a server block.

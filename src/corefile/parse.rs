@@ -40,6 +40,16 @@ pub fn parse(text: &str) -> Result<Corefile, Error> {
     }
 }
 
+/// The first `}` that closes no `{` of this text.
+pub fn first_stray_close(text: &str) -> Option<Error> {
+    let mut depth = 0;
+    let stray = lex(text).ok()?.0.into_iter().find(|token| {
+        depth += i32::from(token.value() == "{") - i32::from(token.value() == "}");
+        depth < 0
+    });
+    stray.map(|brace| brace.error(Cause::StrayClose))
+}
+
 fn check_imports(file: &Corefile) -> Result<(), Error> {
     let imports: Vec<&Node> = file.nodes.iter().filter(|node| node.name() == "import").collect();
     if let Some(excess) = imports.get(MOST_IMPORTS) {
