@@ -7,7 +7,7 @@ use std::str::FromStr;
 use crate::corefile::{self, Inspection, Version};
 use crate::manifest::{File, placeholder};
 use crate::model::{self, NodeName, Percent, QueryType, Span};
-use crate::scenario::{KubernetesVersion, ObjectRef, Pods, Scenario, Source};
+use crate::scenario::{KubernetesVersion, ObjectRef, Plan, Pods, Scenario, Source};
 use crate::{assets, check, yaml};
 
 const OLD_COREFILE: &str = include_str!("../corefile/tests/old.Corefile");
@@ -74,16 +74,23 @@ fn a_manifest_is_refused_or_checked_with_its_placeholders_open_or_filled() {
     });
 }
 
+/// As a built-in one, it can name no file of this machine to a step.
+fn plans(text: &str) -> Vec<Plan> {
+    let mut source = Source::builtins().swap_remove(0);
+    text.clone_into(&mut source.text);
+    Scenario::load(&source, &[]).map(|scenario| scenario.plans).unwrap_or_default()
+}
+
+#[test]
+fn a_plan_keeps_unicodes_line_and_paragraph_separators() {
+    let text = include_str!("../../tests/data/worker-loss.yaml").to_owned() + "advice: \"a\u{2028}b\u{2029}c\"\n";
+    assert_eq!(plans(&plans(&text)[0].to_yaml())[0].advice.as_deref(), Some("a\u{2028}b\u{2029}c"));
+}
+
 #[test]
 fn a_scenario_is_refused_or_its_plan_is_a_scenario_that_means_the_same() {
     let builtins = Source::builtins();
     let seeds = builtins.iter().map(|source| source.text.clone());
-    // As a built-in one, it can name no file of this machine to a step.
-    let load = |text: &str| {
-        let mut source = builtins[0].clone();
-        text.clone_into(&mut source.text);
-        Scenario::load(&source, &[])
-    };
     let seeds: Vec<String> = seeds.chain(owned(&[include_str!("../../tests/data/worker-loss.yaml")])).collect();
     fuzz(40, &seeds, |text| {
         // A topology's path would be read, wherever it leads.
@@ -91,8 +98,8 @@ fn a_scenario_is_refused_or_its_plan_is_a_scenario_that_means_the_same() {
         if text.lines().any(|line| is_path(line) && !line.contains("builtin:")) {
             return;
         }
-        for plan in load(text).map(|scenario| scenario.plans).unwrap_or_default() {
-            assert_eq!(load(&plan.to_yaml()).unwrap().plans[0].to_yaml(), plan.to_yaml());
+        for plan in plans(text) {
+            assert_eq!(plans(&plan.to_yaml())[0].to_yaml(), plan.to_yaml());
         }
     });
 }
