@@ -22,8 +22,8 @@ impl Site {
         let Some(offline) = &image.offline else { return Ok(()) };
         let node = config::container_name(&self.name, spec, spec.nodes()[0]);
         let on_node = || self.engine.docker().args(["exec", &node]);
-        poll_until(format!("{node} runs"), DEADLINE, async || on_node().arg("true").run().await.map(Poll::Ready))
-            .await?;
+        let booted = async || Ok(Poll::when(self.engine.has_booted(&node).await?, "systemd is starting"));
+        poll_until(format!("{node} has booted"), DEADLINE, booted).await?;
 
         let kubectl = |verb, object, namespace| {
             let command = on_node().args(["bash", "-euc", AFTER_KUBEADM, "dnsdrill", "kubectl", verb, object]);

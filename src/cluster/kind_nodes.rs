@@ -25,6 +25,9 @@ async fn containers(api: &Api) -> Result<Option<(Engine, Vec<String>)>> {
     let Ok(engine) = Engine::detect().await else { return Ok(None) };
     let mut names = Vec::new();
     for (name, node) in claimed {
+        if !engine.has_booted(name).await.unwrap_or(false) {
+            continue;
+        }
         // A cluster on another machine may have the same name as one here.
         let id = engine.docker().args(["exec", "--", name, "cat", "/etc/machine-id"]).run().await.unwrap_or_default();
         names.extend((!id.is_empty() && id == text_at(node, "status/nodeInfo/machineID")).then(|| name.to_owned()));

@@ -2,6 +2,7 @@
 
 mod agent_image;
 mod api;
+mod boot;
 mod config;
 mod diagnose;
 mod edge;

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::rc::Rc;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use super::Engine;
@@ -139,12 +139,14 @@ impl Node {
             .map(drop)
     }
 
-    /// Returns once the node has restored its routes and any faults.
+    /// Returns once the node has restored its routes and any faults. Until it has booted, it takes no command.
     pub async fn power_on(&self) -> Result<()> {
         self.engine.finish(self.engine.docker().args(["start", &self.container])).await?;
-        self.powered.set(true);
-        let booted = async || self.run(&["systemctl", "is-active", "dnsdrill-network"]).await.map(Poll::Ready);
+        let booted = async || Ok(Poll::when(self.engine.has_booted(&self.container).await?, "systemd is starting"));
         poll_until(format!("{} has booted", self.name), Duration::from_secs(60), booted).await?;
+        self.powered.set(true);
+        let restored = self.run(&["systemctl", "is-active", "dnsdrill-network"]).await;
+        restored.with_context(|| format!("{} has not restored its routes and faults", self.name))?;
         let addresses = self.run(&["ip", "-brief", "-4", "address"]).await?;
         ensure!(
             addresses.contains(&format!(" {}/", self.address)),
