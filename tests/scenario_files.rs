@@ -44,6 +44,19 @@ fn edited(old: &str, new: &str) -> String {
 #[case("maxGap: 5s}", "maxGap: 5s, maxFailures: 1}", "maxFailures", "two limits")]
 #[case("maxGap: 5s}", "maxGap: 5s, nodes: [worker-1]}", "nodes: [worker-1]", "none of the probes")]
 #[case("maxGap: 5s}", "maxgap: 5s}", "maxgap", "did you mean \"maxGap\"?")]
+#[case("maxGap: 5s}", "minAvailability: 0.999}", "0.999", "means 0.999 %, not 99.9 %")]
+#[case("maxGap: 5s}", "maxLatency: {percentile: 0.99, within: 1s}}", "0.99", "write 99")]
+#[case("maxGap: 5s}", "maxLost: {within: 1m, per: 1m}}", "maxLost", "could never fail")]
+#[case("maxGap: 5s}", "maxLost: {within: 1s, pro: 1m}}", "maxLost", "did you mean \"per\"?")]
+#[case("maxGap: 5s}", "maxLost: 5}", "maxLost", "a number with a unit")]
+#[case("maxGap: 5s}", "maxGap: 5ms}", "5ms", "queries that leave every 10ms")]
+#[case(
+    "maxGap: 5s}",
+    "maxPropagation: {after: back, within: 5s}}",
+    "maxPropagation",
+    "asks for a record that a step changes"
+)]
+#[case("interval: 10ms", "client: hickory\n    ask: {name: db.localhost}", "db.localhost", "sends no query")]
 #[case("slo: survives", "slo: survive", "slo: survive", "did you mean \"survives\"?")]
 #[case("outcome: timeout", "outcome: timeuot", "timeuot", "did you mean \"timeout\"?")]
 #[case("powerOn: {node: worker-1}", "powerOn: {node: worker-2}", "node: worker-2", "is not off")]

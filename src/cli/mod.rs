@@ -7,6 +7,7 @@ mod completions;
 mod conformance;
 mod doctor;
 mod exit;
+mod limits;
 mod list;
 mod migrate;
 mod outputs;

@@ -1,19 +1,22 @@
-use std::convert::Infallible;
 use std::net::{Ipv6Addr, SocketAddr};
 use std::sync::atomic::Ordering;
 use std::sync::mpsc;
 
 use anyhow::Result;
+use bytes::Bytes;
 use clap::ValueEnum;
 use hickory_proto::rr::RecordType;
 
 use super::exit::{Exit, bad_input, with_help};
+use super::limits::LimitArgs;
 use super::{Format, print, tell, with_runtime};
 use crate::agent::probe::{self, Control};
-use crate::history::{About, History, Recording, Source, Stream};
+use crate::history::{About, History, Recording, Source, StepRecord, Stream};
 use crate::host::{Interrupt, Screen};
 use crate::model::conntrack::Table;
-use crate::model::{self, Client, Expected, Objective, QueryType, Slo, Span, StreamSpec, Truth, TruthChange};
+use crate::model::{
+    self, Client, Deadline, Expected, Objective, QueryType, SECOND, Slo, Span, StreamSpec, Truth, TruthChange,
+};
 use crate::report::{self, Report};
 use crate::scenario::Ask;
 use crate::verdict;
@@ -32,7 +35,7 @@ pub struct Args {
     /// The whole answer: repeat it for several records, or write nxdomain or nodata [default: any record]
     #[arg(long, value_name = "IP")]
     expect: Vec<String>,
-    /// The answer that was right until now: it counts as ok for its TTL, and then as stale
+    /// The answer that was right until now: it is ok for its TTL and then stale, and the new one must come
     #[arg(long, value_name = "IP", requires = "expect")]
     previous: Vec<String>,
     /// [default: 10ms; 200ms with --resolver]
@@ -41,7 +44,7 @@ pub struct Args {
     /// [default: 1s; 5s with --resolver]
     #[arg(long, value_name = "D")]
     timeout: Option<Span>,
-    /// Ctrl-C ends it earlier
+    /// Ctrl-C ends it earlier. Under 1s it is too short to pass the default limits
     #[arg(long, value_name = "D", default_value = "10s")]
     duration: Span,
     /// A new UDP source port for each query, or one for all
@@ -50,29 +53,11 @@ pub struct Args {
     /// A new TCP connection for each query
     #[arg(long, conflicts_with_all = ["socket", "resolver"])]
     tcp: bool,
-    /// Ask as an application would, with retries; a look-up of over 1s is slow
+    /// Ask as an application would, with retries
     #[arg(long, conflicts_with = "socket")]
     resolver: bool,
     #[command(flatten)]
-    limits: Limits,
-}
-
-#[derive(clap::Args)]
-pub struct Limits {
-    /// Fail on a longer run of failed queries
-    #[arg(long, value_name = "D")]
-    max_gap: Option<Span>,
-    /// Fail on a longer time with any loss [default: 1s, unless --max-gap is given]
-    #[arg(long, value_name = "D")]
-    max_disruption: Option<Span>,
-}
-
-impl Limits {
-    pub fn slo(&self) -> Vec<Slo> {
-        let max_disruption = self.max_disruption.or(self.max_gap.is_none().then_some(Span::secs(1)));
-        let objectives = [self.max_gap.map(Objective::MaxGap), max_disruption.map(Objective::MaxDisruption)];
-        objectives.into_iter().flatten().map(Slo::new).collect()
-    }
+    limits: LimitArgs,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -89,9 +74,13 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
         history.about.notes.iter().for_each(|note| tell(&format!("warning: {note}")));
     }
     with_runtime(async |interrupt| {
-        let mut samples = record(&args, &mut history, interrupt).await?;
-        let Ok(result) = verdict::judge(&history, |_| Ok::<_, Infallible>(std::mem::take(&mut samples)));
-        let results = [result];
+        let segment = record(&args, &history.streams[0], interrupt).await?;
+        let load = || {
+            let mut samples = Recording::default();
+            samples.add(Source::Memory(segment.clone()), 0).map(|()| samples)
+        };
+        add_times(&mut history, &load()?);
+        let results = [verdict::judge(&history, |_| load())?];
         print(&match format {
             Format::Json => Report::of(&results).json(),
             Format::Text => report::outages(&results[0].streams[0]) + &Report::of(&results).text(),
@@ -111,6 +100,7 @@ fn plan(args: &Args) -> Result<History, String> {
     let (interval, timeout) =
         (args.interval.unwrap_or(client.default_interval()), args.timeout.unwrap_or(client.default_timeout()));
     client.check_schedule(interval, timeout)?;
+    client.check_name(&args.name)?;
     if args.duration.0.is_zero() {
         return Err("a duration of 0 measures nothing\nwrite one such as 10s".to_owned());
     }
@@ -139,15 +129,14 @@ fn plan(args: &Args) -> Result<History, String> {
     };
     Ok(History {
         about: About { scenario: "probe".to_owned(), variant: "default".to_owned(), ..About::default() },
-        slo: args.limits.slo(),
+        slo: args.limits.slo(interval)?,
         versions: [("dnsdrill".to_owned(), env!("CARGO_PKG_VERSION").to_owned())].into(),
         streams: vec![Stream::new("probe", "local", spec, truth)],
         ..History::default()
     })
 }
 
-async fn record(args: &Args, history: &mut History, interrupt: &Interrupt) -> Result<Recording> {
-    let stream = &mut history.streams[0];
+async fn record(args: &Args, stream: &Stream, interrupt: &Interrupt) -> Result<Bytes> {
     let progress = Screen::new().job("probe");
     progress.begin(format!(
         "asking {} for {} every {}, for {}",
@@ -164,14 +153,23 @@ async fn record(args: &Args, history: &mut History, interrupt: &Interrupt) -> Re
             probing.await??;
         }
     }
+    Ok(chunks.iter().flatten().collect())
+}
 
-    let mut samples = Recording::default();
-    samples.add(Source::Memory(chunks.iter().flatten().collect()), 0)?;
-    history.start = samples.started().unwrap_or_default();
+fn add_times(history: &mut History, samples: &Recording) {
+    let stream = &mut history.streams[0];
+    let (start, interval) = (samples.summary().starts.first().copied().unwrap_or_default(), stream.spec.interval);
     // Slots that were missed after the last sample belong to the run too: nothing shows that all was well in them.
-    let last = samples.last_sent().unwrap_or(history.start);
-    let missed_since = samples.missed(|at| at >= last);
-    history.end = last + missed_since as i64 * stream.spec.interval.micros();
-    stream.truth.changes.iter_mut().for_each(|change| change.done = history.start);
-    Ok(samples)
+    let last = samples.last_sent().unwrap_or(start);
+    (history.start, history.end) = (start, last + samples.missed(|at| at >= last) as i64 * interval.micros());
+
+    // With --previous the record has changed as the run starts, and the new answer must come before it ends.
+    if let Some(change) = stream.truth.changes.first_mut() {
+        (change.begun, change.done) = (start, start);
+        let step =
+            StepRecord::begin(Some("change".to_owned()), "observe".to_owned(), "await the new answer".to_owned());
+        history.steps.push(StepRecord { start, end: history.end, ..step });
+        let within = Span::secs(((history.end - start + interval.micros()) / SECOND) as u64 + 1);
+        history.slo.push(Slo::new(Objective::MaxPropagation(Deadline { after: "change".to_owned(), within })));
+    }
 }

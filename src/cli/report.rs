@@ -46,7 +46,7 @@ pub fn run(args: &Args, format: Format) -> Result<Exit> {
 fn standard(args: &Args, stored: &[(Store, History)]) -> Result<Option<Standard>> {
     let Some(name) = &args.scenario else { return Ok(None) };
     let source = Source::find(name).map_err(bad_input)?;
-    let plans = Scenario::load(&source, &args.overrides).map_err(bad_input)?.plans;
+    let plans = Scenario::load_for_stored_runs(&source, &args.overrides).map_err(bad_input)?.plans;
     require_declared(&args.overrides, &plans)?;
     let standard = Standard::new(source.label, plans, stored.iter().map(|(_, history)| history));
     standard.map(Some).map_err(|message| bad_input(with_help(message)))

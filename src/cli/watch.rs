@@ -3,12 +3,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::exit::{Exit, bad_input};
+use super::exit::{Exit, bad_input, with_help};
+use super::limits::LimitArgs;
 use super::outputs::{claim_folder, publish, release_folder};
-use super::probe::Limits;
 use super::{Format, with_runtime};
 use crate::cluster::Api;
-use crate::model::{Slo, Span};
+use crate::manifest;
+use crate::model::{Limits, Slo, Span, text};
 use crate::report::Report;
 use crate::run::guest::Visit;
 use crate::run::watch::{COMMAND, SETTLE, Watch};
@@ -33,10 +34,13 @@ pub struct Args {
     #[arg(long, value_name = "D", requires = "command", conflicts_with = "duration")]
     settle: Option<Span>,
     #[command(flatten)]
-    limits: Limits,
+    limits: LimitArgs,
     /// Take the probes and the SLOs from this scenario's default variant. Its steps are not run
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["max_gap", "max_disruption"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["max_gap", "max_lost", "max_disruption"])]
     scenario: Option<PathBuf>,
+    /// Put no probe on this node, and do not judge it; may be repeated
+    #[arg(long = "exclude-node", value_name = "NODE")]
+    excluded_nodes: Vec<String>,
     /// Keep samples in an emptyDir even where host paths are allowed
     #[arg(long)]
     empty_dir: bool,
@@ -51,7 +55,11 @@ pub struct Args {
 pub fn run(args: Args, format: Format) -> Result<Exit> {
     let (probes, slo) = match &args.scenario {
         Some(file) => read_scenario(file, !args.command.is_empty()).map_err(bad_input)?,
-        None => (vec![Probe::default()], args.limits.slo()),
+        None => {
+            let probes = Probe::of_watch();
+            let interval = probes.iter().map(Probe::interval).max().expect("there are probes");
+            (probes, args.limits.slo(interval).map_err(|refusal| bad_input(with_help(refusal)))?)
+        }
     };
     if let Some(program) = args.command.first().filter(|program| which::which(program).is_err()) {
         return Err(bad_input(format!(
@@ -59,14 +67,43 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
             program.display()
         )));
     }
-    if args.duration.is_some_and(|duration| duration.0.is_zero()) {
-        return Err(bad_input("a duration of 0 measures nothing\n  help: write one such as 10m"));
+    if args.duration.is_some_and(|duration| duration < Limits::DEFAULT) {
+        return Err(bad_input(
+            "a duration under 1s measures nothing that could be judged\n  help: write one such as 10m",
+        ));
     }
     let linger = if args.command.is_empty() { args.duration } else { Some(args.settle.unwrap_or(DEFAULT_SETTLE)) };
-    let watch = Watch { probes, slo, command: args.command, linger, keeps_off_node_disks: args.empty_dir };
+    let watch = Watch {
+        probes,
+        slo,
+        command: args.command,
+        linger,
+        keeps_off_node_disks: args.empty_dir,
+        excluded_nodes: args.excluded_nodes,
+    };
     visit(&args.context, args.agent_image.as_deref(), args.out.as_deref(), format, async |visit| {
+        visit.interrupt.or_cancel(require_nodes(&visit.api, &watch.excluded_nodes)).await?;
         watch.record(visit).await
     })
+}
+
+async fn require_nodes(api: &Api, excluded: &[String]) -> Result<()> {
+    if excluded.is_empty() {
+        return Ok(());
+    }
+    api.greet().await?;
+    let nodes = api.list("nodes", None, "").await?;
+    let names: Vec<&str> = nodes.iter().map(manifest::name).collect();
+    if let Some(unknown) = excluded.iter().find(|node| !names.contains(&node.as_str())) {
+        return Err(bad_input(format!(
+            "the cluster has no node {unknown:?}\n  help: {}",
+            text::suggest(unknown, names)
+        )));
+    }
+    if names.iter().all(|name| excluded.iter().any(|node| node == name)) {
+        return Err(bad_input("--exclude-node leaves no node to probe from\n  help: keep at least one"));
+    }
+    Ok(())
 }
 
 pub async fn connect(context: &str) -> Result<Api> {

@@ -9,7 +9,8 @@ use super::Engine;
 
 impl Engine {
     pub(super) async fn has_booted(&self, container: &str) -> Result<bool> {
-        let started = self.docker().args(["inspect", "--format", "{{.State.StartedAt}}", "--", container]).run().await?;
+        let started =
+            self.docker().args(["inspect", "--format", "{{.State.StartedAt}}", "--", container]).run().await?;
         // The log also holds the earlier boots.
         let console = self.docker().args(["logs", "--since", &started, "--", container]).bytes().await?;
         Ok(shows_end_of_boot(&String::from_utf8_lossy(&console)))

@@ -16,6 +16,8 @@ use crate::manifest::text_at;
 use crate::model::NodeName;
 
 const RULES_DIR: &str = "/etc/dnsdrill/rules";
+/// On the same file system as kubelet's logs.
+const KEPT_LOGS_DIR: &str = "/var/log/dnsdrill";
 
 #[derive(Clone)]
 pub struct Node {
@@ -69,12 +71,19 @@ impl Node {
         self.engine.docker().args(["cp", &source]).arg(std::path::absolute(into)?).run().await.map(drop)
     }
 
-    /// All that the containers of one of this node's pods have logged, earlier starts included. It needs no API.
-    pub async fn pod_log(&self, pod: &Value) -> Result<String> {
-        self.logs(&format!("*_{}", text_at(pod, "metadata/uid"))).await
+    /// Makes the present log files of one of this node's pods outlast it.
+    pub async fn keep_log(&self, pod: &Value) -> Result<()> {
+        let script = r#"mkdir -p "$2"; cp --archive --link --force /var/log/pods/*_"$1" "$2""#;
+        self.shell(script, &[text_at(pod, "metadata/uid"), KEPT_LOGS_DIR])?.run().await.map(drop)
     }
 
-    /// The same for the pods that match a shell's pattern. A pod's folder is named `NAMESPACE_NAME_UID`.
+    /// All that such a pod's containers have logged, earlier starts included. A line may come twice. It needs no API.
+    pub async fn pod_log(&self, pod: &Value) -> Result<String> {
+        let script = r#"cat {"$2",/var/log/pods}/*_"$1"/*/*.log 2>/dev/null || true"#;
+        self.shell(script, &[text_at(pod, "metadata/uid"), KEPT_LOGS_DIR])?.run().await
+    }
+
+    /// The logs of the present pods that match a shell's pattern. A pod's folder is named `NAMESPACE_NAME_UID`.
     pub async fn logs(&self, pattern: &str) -> Result<String> {
         self.shell("cat /var/log/pods/$1/*/*.log 2>/dev/null || true", &[pattern])?.run().await
     }

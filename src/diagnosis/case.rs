@@ -36,6 +36,8 @@ impl Cause {
 pub enum Entry<'a> {
     Service(&'a str),
     Replica,
+    /// They were for each replica, and there was none.
+    NoReplica,
     /// A server on the asker's own node.
     LocalServer,
     /// A cache on the asker's own node, in front of a Service.
@@ -84,6 +86,7 @@ impl<'a> Case<'a> {
         });
         match (self.journal.changes.iter().find(has_address), local) {
             _ if stream.replica.is_some() => Entry::Replica,
+            _ if stream.spec.each_replica => Entry::NoReplica,
             (Some(service), _) => Entry::Service(&service.object),
             (None, Some(pod)) if is_link_local || stream.spec.server.is_none() => {
                 if self.journal.is_server(&pod.template) { Entry::LocalServer } else { Entry::NodeCache }
@@ -100,6 +103,7 @@ impl<'a> Case<'a> {
     pub fn service(&self) -> Option<Option<&'a str>> {
         match self.entry {
             Entry::Service(service) => Some(Some(service)),
+            Entry::NoReplica => Some(None),
             Entry::NodeCache if self.asks_for_cluster_name() => Some(None),
             _ => None,
         }
@@ -132,7 +136,7 @@ impl<'a> Case<'a> {
     pub fn went_unanswered(&self) -> bool {
         let is_masked = self.entry == Entry::NodeCache || self.symptom.stream.spec.client == Client::Glibc;
         match self.symptom.outcome {
-            Outcome::Timeout | Outcome::Rejected | Outcome::Slow => true,
+            Outcome::Timeout | Outcome::Rejected | Outcome::Slow | Outcome::NoReplica => true,
             Outcome::ServFail => is_masked,
             _ => false,
         }

@@ -17,7 +17,7 @@ use self::case::{Case, Cause};
 use crate::history::{History, Stream};
 use crate::model::{Outcome, Range, millis};
 
-/// One disruption of one stream.
+/// One disruption of one stream, or some of its strays that lie close together.
 pub struct Symptom<'a> {
     pub stream: &'a Stream,
     pub server: Option<SocketAddr>,

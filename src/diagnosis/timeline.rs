@@ -72,7 +72,7 @@ pub fn describe(history: &History, change: &Change, before: Option<&State>) -> O
         (_, None) => "deleted".to_owned(),
         (_, Some(State::Pod(pod))) => condition(pod),
         (None, _) => "created".to_owned(),
-        (Some(State::Node { boot_id: old, .. }), Some(State::Node { boot_id, ready })) => {
+        (Some(State::Node { boot_id: old, .. }), Some(State::Node { boot_id, ready, .. })) => {
             format!("{}{}ready", if old == boot_id { "" } else { "rebooted, " }, if *ready { "" } else { "not " })
         }
         (Some(old), Some(new)) => {

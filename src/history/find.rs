@@ -1,12 +1,12 @@
 //! Finds the stored runs below some folders.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use serde::Deserialize;
 
+use super::run_list::{self, Listed};
 use super::store::HISTORY_FILE;
 use super::{About, History, Store, UNFINISHED};
 
@@ -16,6 +16,7 @@ pub fn find(dirs: &[PathBuf]) -> Result<Vec<(Store, History)>> {
     for dir in dirs {
         let (before, visited) = (search.runs.len(), &mut HashSet::new());
         search.visit(dir, visited)?;
+        search.check_lists(dir, before)?;
         ensure!(
             search.runs.len() > before,
             "there is no stored run in {}\n  help: name a folder that --out has filled, or one above it; \
@@ -44,24 +45,47 @@ pub fn find(dirs: &[PathBuf]) -> Result<Vec<(Store, History)>> {
 #[derive(Default)]
 struct Search {
     runs: Vec<(Store, History)>,
-    /// The runs of every `result.json` on the way.
+    /// The runs of every list on the way.
     order: Vec<Listed>,
-}
-
-#[derive(Deserialize)]
-struct Listed {
-    scenario: String,
-    variant: String,
+    /// Those that are still to be checked, by the real path of their folders.
+    unchecked: BTreeMap<PathBuf, Listed>,
 }
 
 impl Search {
+    /// Takes in those runs of a folder's list that lie below another folder.
+    fn read_list(&mut self, dir: &Path, below: &Path) -> Result<()> {
+        for listed in run_list::read(dir)? {
+            let folder = dir.join(listed.folder());
+            if folder.starts_with(below) {
+                self.order.push(listed.clone());
+                self.unchecked.insert(folder.canonicalize().unwrap_or(folder), listed);
+            }
+        }
+        Ok(())
+    }
+
+    /// Holds the runs from `first` on, which were found below `dir`, against the lists in and above it.
+    fn check_lists(&mut self, dir: &Path, first: usize) -> Result<()> {
+        let real = dir.canonicalize()?;
+        // A file of that name up there may be another program's.
+        real.ancestors().skip(1).take(Listed::DEPTH).for_each(|above| drop(self.read_list(above, &real)));
+        for (store, history) in &mut self.runs[first..] {
+            if let Some(listed) = self.unchecked.remove(&store.path("").canonicalize()?) {
+                history.problems.extend(listed.mismatch(store, history));
+            }
+        }
+        let lost = std::mem::take(&mut self.unchecked).into_iter();
+        self.runs.extend(lost.map(|(folder, listed)| (Store::at(folder), listed.lost())));
+        Ok(())
+    }
+
     fn visit(&mut self, dir: &Path, visited: &mut HashSet<PathBuf>) -> Result<()> {
         let cannot = || format!("cannot list {}", dir.display());
         let real = dir.canonicalize().with_context(cannot)?;
         if !visited.insert(real.clone()) {
             return Ok(());
         }
-        self.order.extend(listed(dir).unwrap_or_default());
+        self.read_list(&real, &real)?;
         let store = Store::at(dir.to_owned());
         let history = if store.exists() { Some(store.load()?) } else { unfinished(&store, &real) };
         if let Some(history) = history {
@@ -73,15 +97,6 @@ impl Search {
         entries.sort();
         entries.iter().filter(|path| path.is_dir()).try_for_each(|path| self.visit(path, visited))
     }
-}
-
-fn listed(dir: &Path) -> Option<Vec<Listed>> {
-    #[derive(Deserialize)]
-    struct Document {
-        runs: Vec<Listed>,
-    }
-
-    Some(serde_json::from_slice::<Document>(&fs::read(dir.join("result.json")).ok()?).ok()?.runs)
 }
 
 /// A run that has its scenario in `SCENARIO/VARIANT[/REPEAT]` and has lost its history must not go unnoticed.

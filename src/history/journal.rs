@@ -60,6 +60,9 @@ pub enum State {
     Node {
         ready: bool,
         boot_id: String,
+        /// No probe runs there.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        windows: bool,
     },
 }
 

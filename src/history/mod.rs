@@ -1,8 +1,12 @@
 //! What a run recorded, in memory and on disk. Verdicts and reports are made from this alone.
 
+mod checksum;
 mod find;
+mod format1;
 pub mod journal;
 mod recording;
+pub mod replicas;
+pub mod run_list;
 mod samples;
 mod store;
 #[cfg(test)]
@@ -17,14 +21,16 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use store::{Store, segment_key, segment_name};
 
+use self::checksum::SampleFile;
 use self::journal::Journal;
 use crate::model::{Check, Expect, Micros, Range, Slo, StreamSpec, Truth};
 
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 /// The problem of a run that was not recorded to its end.
 pub const UNFINISHED: &str = "its command was killed, ran out of disk, or is still running";
 
-/// Everything but the samples. Moments are on the harness's clock.
+/// Everything but the samples: what was asked for and what happened, and nothing that follows from it. Moments are on
+/// the harness's clock.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct History {
@@ -37,7 +43,12 @@ pub struct History {
     pub start: Micros,
     pub end: Micros,
     pub steps: Vec<StepRecord>,
+    /// Those that were started. One with `each_replica` is a pattern.
     pub streams: Vec<Stream>,
+    /// Set if the cluster is not ours, so that only the journal tells which nodes it had.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub every_node: Option<EveryNode>,
+    /// Those that the steps made.
     pub power_cuts: Vec<PowerCut>,
     #[serde(default)]
     pub checks: Vec<Check>,
@@ -47,9 +58,9 @@ pub struct History {
     pub journal: Journal,
     /// By node.
     pub clocks: BTreeMap<String, Clock>,
-    /// The length of each file below `samples/` when the run ended, by which a torn copy is known.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub sample_files: BTreeMap<String, u64>,
+    /// Each file below `samples/` as it was when the run ended. `None` until then.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sample_files: Option<BTreeMap<String, SampleFile>>,
     /// Why the run cannot be trusted. Any entry makes it inconclusive.
     pub problems: Vec<String>,
     /// Why the run did not take place.
@@ -79,7 +90,7 @@ pub struct About {
     /// Which of several runs of the variant this is, counted from 1.
     #[serde(default)]
     pub repeat: Option<u16>,
-    /// What limits the meaning of the verdict, such as nodes without a probe.
+    /// What limits the meaning of the verdict, such as where the samples were kept.
     #[serde(default)]
     pub notes: Vec<String>,
     /// The exit status of the command that was watched. 128 and its number for a signal.
@@ -162,24 +173,33 @@ pub struct Stream {
     pub baseline: bool,
     pub spec: StreamSpec,
     pub truth: Truth,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    /// Set in the streams that a pattern stands for. These are worked out from the journal, and never stored.
+    #[serde(skip)]
     pub replica: Option<Replica>,
-    /// Only this time counts: that in which its replica was a ready endpoint, or its node a member.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub judged: Option<Range>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// What was to run on every node of an existing cluster, whether or not it did.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct EveryNode {
+    /// On no node yet.
+    pub streams: Vec<Stream>,
+    /// The nodes that the user left out.
+    pub excluded: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
 pub struct Replica {
     pub pod: String,
     /// Counts the times that the pod has become a ready endpoint, from 1.
     pub term: usize,
+    /// The time for which it then stayed one.
+    pub ready: Range,
 }
 
 impl Stream {
     pub fn new(probe: &str, node: &str, spec: StreamSpec, truth: Truth) -> Self {
         let (probe, node) = (probe.to_owned(), node.to_owned());
-        Self { probe, node, several_names: false, baseline: false, spec, truth, replica: None, judged: None }
+        Self { probe, node, several_names: false, baseline: false, spec, truth, replica: None }
     }
 
     /// It asks every 10 ms, and 10.0.0.1 is the right answer.
@@ -193,14 +213,20 @@ impl Stream {
         Self { node: node.to_string(), ..self.clone() }
     }
 
+    /// Whether it asks whom a pod's resolv.conf names.
+    pub fn asks_as_pods_do(&self) -> bool {
+        self.spec.server.is_none() && !self.spec.each_replica
+    }
+
     /// Tells the stream from the others of its run.
     pub fn label(&self) -> String {
         let name =
             if self.several_names { format!(" for {}", self.spec.name.trim_end_matches('.')) } else { String::new() };
         let replica = match &self.replica {
+            None if self.spec.each_replica => " to any replica".to_owned(),
             None => String::new(),
-            Some(Replica { pod, term: 1 }) => format!(" to {pod}"),
-            Some(Replica { pod, term }) => format!(" to {pod} ({term})"),
+            Some(Replica { pod, term: 1, .. }) => format!(" to {pod}"),
+            Some(Replica { pod, term, .. }) => format!(" to {pod} ({term})"),
         };
         format!("{} on {}{replica}{name}", self.probe, self.node)
     }

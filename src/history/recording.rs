@@ -8,16 +8,18 @@ use std::net::SocketAddr;
 use std::os::unix::fs::FileExt;
 
 use anyhow::Result;
+use bytes::Bytes;
 
+use super::format1;
 use super::samples::{Place, Sample, Samples, SegmentReader};
-use crate::model::{Answer, Micros, Range};
+use crate::model::{Micros, Range, StreamSpec};
 
 /// How much is decoded at a time: some 700 samples.
 const BLOCK: usize = 4096;
 
 pub enum Source {
     File(File),
-    Memory(Vec<u8>),
+    Memory(Bytes),
 }
 
 impl Source {
@@ -64,6 +66,8 @@ pub struct Recording {
     /// The last moment of each segment that ends in a torn or damaged record.
     tears: Vec<Micros>,
     trouble: OnceCell<String>,
+    /// Set if the samples are in format 1.
+    old_time_outs: Option<format1::TimeOuts>,
 }
 
 impl Recording {
@@ -93,6 +97,9 @@ impl Recording {
         }
         self.tears.extend(reader.is_torn().then(|| reader.place().map_or(start, |place| place.previous)));
         self.segments.push((source, reader));
+        self.summary.starts.sort_unstable();
+        self.summary.stalls.sort_by_key(|stall| stall.start);
+        self.summary.overflows.sort_by_key(|overflow| overflow.start);
         self.blocks.sort_by_key(|block| block.sent.start);
         self.blocks.iter_mut().fold(Micros::MIN, |reach, block| {
             block.reach = reach.max(block.sent.end);
@@ -101,22 +108,25 @@ impl Recording {
         Ok(())
     }
 
-    pub fn server(&self) -> Option<SocketAddr> {
-        self.summary.server
+    /// Once every segment has been added, reads those of an earlier format as the present one would have had them.
+    pub(super) fn migrate(&mut self, spec: &StreamSpec) {
+        if self.segments.iter().any(|(_, reader)| reader.format_version == 1) {
+            self.summary.stalls = format1::stalls(&self.summary.missed, spec);
+            self.old_time_outs = format1::TimeOuts::of(spec);
+        }
     }
 
-    /// When the first segment that was added began.
-    pub fn started(&self) -> Option<Micros> {
-        self.summary.started
+    pub fn server(&self) -> Option<SocketAddr> {
+        self.summary.server
     }
 
     pub fn last_sent(&self) -> Option<Micros> {
         self.blocks.last().map(|block| block.reach)
     }
 
-    /// Each distinct answer, with the highest TTL that it was seen with.
-    pub fn answers(&self) -> &[(Answer, u32)] {
-        &self.summary.answers
+    /// All but the samples themselves.
+    pub fn summary(&self) -> &Samples {
+        &self.summary
     }
 
     /// How many slots of the schedule were given up in a time.
@@ -172,13 +182,16 @@ impl Recording {
             let why = read.map_or_else(|error| error.to_string(), |()| "a file has changed".to_owned());
             self.trouble.get_or_init(|| why);
         }
+        if let Some(time_outs) = &self.old_time_outs {
+            into[before..].iter_mut().for_each(|sample| time_outs.restore(sample, &self.summary));
+        }
     }
 
     /// By way of the format, as a probe would have written them.
     #[cfg(test)]
     pub fn of(samples: &Samples) -> Self {
         let mut recording = Self::default();
-        recording.add_in_blocks(Source::Memory(samples.encode()), 0, 512).unwrap();
+        recording.add_in_blocks(Source::Memory(samples.encode().into()), 0, 512).unwrap();
         recording.summary.server = samples.server;
         recording
     }

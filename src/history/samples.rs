@@ -2,7 +2,8 @@
 //!
 //! A segment is one line of JSON followed by records of LEB128 integers. A sample is its tag, the microseconds since
 //! the previous one was sent, and its latency: six bytes at the usual rate. An answer is written once, and samples refer
-//! to it by number. No tag is zero, so that the zeros which a power cut can leave at a file's end read as its end.
+//! to it by number. A stall or an overflow is its start and its length, and stands before the samples that it may have
+//! touched. No tag is zero, so that the zeros which a power cut can leave at a file's end read as its end.
 
 use std::collections::HashMap;
 use std::net::SocketAddr;
@@ -11,16 +12,20 @@ use integer_encoding::VarInt;
 use serde::{Deserialize, Serialize};
 
 use super::FORMAT_VERSION;
-use crate::model::{Answer, Micros};
+use crate::model::{Answer, Micros, Range};
 
 /// Any other moment is damage, and would overflow the arithmetic of judging.
 const MOMENTS: std::ops::Range<Micros> = 0..1 << 60;
 const TAG_ANSWER_DEFINITION: u64 = 1;
 const TAG_MISSED: u64 = 2;
 const TAG_FIRST_FAILURE: u64 = 3;
+const TAG_STALL: u64 = 14;
+const TAG_OVERFLOW: u64 = 15;
 const TAG_FIRST_ANSWER: u64 = 16;
-pub(super) const FAILURES: [Reply; 6] =
-    [Reply::ServFail, Reply::Refused, Reply::Rejected, Reply::Timeout, Reply::Malformed, Reply::Starved];
+pub(super) const FAILURES: [Reply; 9] = {
+    use Reply::*;
+    [ServFail, Refused, Rejected, Timeout, Malformed, Abandoned, NotImp, FormErr, Referral]
+};
 
 /// What came back for a query, before it is compared with the truth.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,8 +36,11 @@ pub enum Reply<A = u32> {
     Rejected,
     Timeout,
     Malformed,
-    /// A time-out while the probe itself was running late. It says nothing about the server.
-    Starved,
+    /// The probe's machine ran out of something, and could not wait for the reply.
+    Abandoned,
+    NotImp,
+    FormErr,
+    Referral,
 }
 
 impl<A> Reply<A> {
@@ -44,7 +52,10 @@ impl<A> Reply<A> {
             Reply::Rejected => Reply::Rejected,
             Reply::Timeout => Reply::Timeout,
             Reply::Malformed => Reply::Malformed,
-            Reply::Starved => Reply::Starved,
+            Reply::Abandoned => Reply::Abandoned,
+            Reply::NotImp => Reply::NotImp,
+            Reply::FormErr => Reply::FormErr,
+            Reply::Referral => Reply::Referral,
         }
     }
 }
@@ -62,18 +73,43 @@ pub struct Sample {
 #[derive(Clone, Debug, Default)]
 pub struct Samples {
     pub server: Option<SocketAddr>,
-    /// When the first segment that was read began.
-    pub started: Option<Micros>,
+    /// When each segment began, and so the probe started.
+    pub starts: Vec<Micros>,
     /// In the order of sending.
     pub list: Vec<Sample>,
     /// Each distinct answer, with the highest TTL that it was seen with.
     pub answers: Vec<(Answer, u32)>,
     /// When slots of the schedule were given up, and how many.
     pub missed: Vec<(Micros, u64)>,
+    /// When the probe should have been running, and was not. In order.
+    pub stalls: Vec<Range>,
+    /// When the probe's socket may have had no room for a reply. In order.
+    pub overflows: Vec<Range>,
     numbers: HashMap<Answer, u32>,
 }
 
+fn overlapping(ranges: &[Range], during: Range) -> impl Iterator<Item = Range> {
+    let from = ranges.partition_point(|range| range.end < during.start);
+    ranges[from..].iter().map_while(move |range| range.intersect(during))
+}
+
+impl Sample {
+    /// From the query to its reply or its time-out.
+    pub fn wait(&self) -> Range {
+        Range::new(self.sent, self.sent + Micros::from(self.latency))
+    }
+}
+
 impl Samples {
+    /// For how long the probe was stalled in some time.
+    pub fn stalled(&self, during: Range) -> Micros {
+        overlapping(&self.stalls, during).map(Range::len).sum()
+    }
+
+    pub fn overflowed(&self, during: Range) -> bool {
+        overlapping(&self.overflows, during).next().is_some()
+    }
+
     pub fn intern(&mut self, answer: Answer, ttl: u32) -> u32 {
         let number = *self.numbers.entry(answer).or_insert_with_key(|answer| {
             self.answers.push((answer.clone(), ttl));
@@ -89,6 +125,8 @@ impl Samples {
     pub fn encode(&self) -> Vec<u8> {
         let mut writer =
             SegmentWriter::new(([127, 0, 0, 1], 53).into(), self.list.first().map_or(0, |first| first.sent));
+        self.stalls.iter().for_each(|stall| writer.stall(*stall));
+        self.overflows.iter().for_each(|overflow| writer.overflow(*overflow));
         for sample in &self.list {
             let reply = sample.reply.map(|number| self.answers[number as usize].clone());
             writer.sample(sample.sent, sample.latency.into(), reply);
@@ -142,6 +180,14 @@ impl SegmentWriter {
         }
     }
 
+    pub fn stall(&mut self, during: Range) {
+        self.put(&[TAG_STALL, during.start as u64, during.len() as u64]);
+    }
+
+    pub fn overflow(&mut self, during: Range) {
+        self.put(&[TAG_OVERFLOW, during.start as u64, during.len() as u64]);
+    }
+
     fn define(&mut self, answer: Answer, ttl: u32) -> u64 {
         if let Some(&(number, highest)) = self.known.get(&answer)
             && ttl <= highest
@@ -184,9 +230,11 @@ enum Record<'a> {
     Sample(Sample),
     Definition { ttl: u32, json: &'a [u8] },
     Missed(u32),
+    Stall(Range),
+    Overflow(Range),
 }
 
-/// Decodes a segment as its bytes arrive. A torn or damaged record ends it: what follows is unobserved.
+/// Decodes a segment as its bytes arrive. A torn or damaged record ends it: what follows is unknown.
 #[derive(Default)]
 pub struct SegmentReader {
     pending: Vec<u8>,
@@ -194,6 +242,8 @@ pub struct SegmentReader {
     places: Option<(Place, Place)>,
     numbers: Vec<u32>,
     is_damaged: bool,
+    /// 0 until the header has been read.
+    pub(super) format_version: u32,
 }
 
 impl SegmentReader {
@@ -253,8 +303,9 @@ impl SegmentReader {
             self.is_damaged = true;
             return Ok(0);
         };
+        self.format_version = header.format_version;
         into.server = Some(header.server);
-        into.started.get_or_insert(header.start);
+        into.starts.push(header.start);
         let place = Place { offset: line.len() as u64 + 1, previous: header.start };
         self.places = Some((place, place));
         Ok(line.len() + 1)
@@ -273,6 +324,8 @@ impl SegmentReader {
                 self.numbers.push(into.intern(answer, ttl));
             }
             Record::Missed(slots) => into.missed.push((previous, slots.into())),
+            Record::Stall(during) => into.stalls.push(during),
+            Record::Overflow(during) => into.overflows.push(during),
         }
         let length = bytes.len() - rest.len();
         self.places = Some((first, Place { offset: offset + length as u64, previous }));
@@ -292,6 +345,12 @@ impl SegmentReader {
                 return Some(Record::Definition { ttl, json: bytes.split_off(..length)? });
             }
             TAG_MISSED => return Some(Record::Missed(u32::try_from(next()?).ok()?)),
+            tag @ (TAG_STALL | TAG_OVERFLOW) => {
+                let start = Micros::try_from(next()?).ok()?;
+                let end = start.checked_add_unsigned(next()?).filter(|end| MOMENTS.contains(end))?;
+                let during = Range::new(start, end);
+                return Some(if tag == TAG_STALL { Record::Stall(during) } else { Record::Overflow(during) });
+            }
             tag @ TAG_FIRST_ANSWER.. => Reply::Answer(*self.numbers.get((tag - TAG_FIRST_ANSWER) as usize)?),
             tag => *FAILURES.get(tag.checked_sub(TAG_FIRST_FAILURE)? as usize)?,
         };

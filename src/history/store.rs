@@ -1,6 +1,5 @@
 //! The folder of one run's history.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -8,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{FORMAT_VERSION, History, Recording, Source, Stream};
+use super::{FORMAT_VERSION, History, Recording, Source, Stream, checksum, format1};
 use crate::model::{Micros, text};
 
 pub(super) const HISTORY_FILE: &str = "history.json";
@@ -103,9 +102,9 @@ impl Store {
         }
     }
 
-    /// Samples that have been lost or torn since the run become problems of the history.
-    pub fn load(&self) -> Result<History> {
-        let path = self.dir.join(HISTORY_FILE);
+    /// Reads what [`Store::write_json`] wrote. `parse` is told the version of its format.
+    pub(super) fn read_json<T>(&self, name: &str, parse: impl FnOnce(u32, &[u8]) -> Result<T>) -> Result<T> {
+        let path = self.path(name);
         let read = || {
             let bytes = fs::read(&path)?;
             let version = serde_json::from_slice::<Versioned<()>>(&bytes)?.format_version;
@@ -113,41 +112,31 @@ impl Store {
                 version <= FORMAT_VERSION,
                 "it is in format {version}, and this dnsdrill reads up to {FORMAT_VERSION}"
             );
-            let mut history: History = serde_json::from_slice(&bytes)?;
-            history
-                .problems
-                .extend(history.sample_files.iter().filter_map(|(file, length)| self.damage(file, *length)));
-            Ok(history)
+            parse(version, &bytes)
         };
         read().with_context(|| format!("cannot read {}", path.display()))
     }
 
-    fn damage(&self, file: &str, length: u64) -> Option<String> {
-        match fs::metadata(self.path("samples").join(file)).map(|file| file.len()) {
-            Ok(found) if found < length => {
-                Some(format!("samples/{file} is torn: it has {found} of its {length} bytes"))
-            }
-            Ok(_) => None,
-            Err(error) => Some(format!("samples/{file} is lost: {error}")),
+    /// Samples that are not as they were when the run ended become problems of the history.
+    pub fn load(&self) -> Result<History> {
+        let mut history = self.read_json(HISTORY_FILE, |version, bytes| match version {
+            1 => format1::history(bytes, self.scenario().as_deref()),
+            _ => Ok(serde_json::from_slice(bytes)?),
+        })?;
+        if let Some(files) = &history.sample_files {
+            history.problems.extend(checksum::verify(self, files)?);
         }
+        Ok(history)
     }
 
-    /// The length of each segment, by its path below `samples/`.
-    pub fn measure_samples(&self) -> Result<BTreeMap<String, u64>> {
-        let mut lengths = BTreeMap::new();
+    /// The path of each segment below `samples/`.
+    pub(super) fn segments(&self) -> Result<Vec<String>> {
+        let mut paths = Vec::new();
         for node in names_in(&self.path("samples"))? {
-            for file in names_in(&self.samples_dir(&node))?.iter().filter(|file| segment_key(file).is_some()) {
-                lengths.insert(format!("{node}/{file}"), fs::metadata(self.samples_dir(&node).join(file))?.len());
-            }
+            let files = names_in(&self.samples_dir(&node))?;
+            paths.extend(files.iter().filter(|file| segment_key(file).is_some()).map(|file| format!("{node}/{file}")));
         }
-        Ok(lengths)
-    }
-
-    /// Each moment at which a stream's probe started, in order and on its node's clock.
-    pub fn segment_starts(&self, stream: &Stream) -> Result<Vec<Micros>> {
-        let files = names_in(&self.samples_dir(&stream.node))?;
-        let own = files.iter().filter(|file| segment_key(file) == Some(&stream.spec.key));
-        Ok(own.filter_map(|file| file.rsplit('.').nth(1)?.parse().ok()).collect())
+        Ok(paths)
     }
 
     /// The resolved scenario, if the run had one.
@@ -169,6 +158,7 @@ impl Store {
                 read().with_context(|| format!("cannot read {}", entry.path().display()))?;
             }
         }
+        samples.migrate(&stream.spec);
         Ok(samples)
     }
 }

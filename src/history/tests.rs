@@ -48,7 +48,7 @@ fn decode(bytes: &[u8], chunk: usize) -> Vec<Written> {
 
 fn recording(segments: impl IntoIterator<Item = Vec<u8>>, block: usize) -> Recording {
     let mut recording = Recording::default();
-    segments.into_iter().for_each(|bytes| recording.add_in_blocks(Source::Memory(bytes), 0, block).unwrap());
+    segments.into_iter().for_each(|bytes| recording.add_in_blocks(Source::Memory(bytes.into()), 0, block).unwrap());
     recording
 }
 
@@ -83,11 +83,11 @@ proptest! {
         (start, length) in (-1_000_000..30_000_000i64, 0..30_000_000i64),
     ) {
         let (recording, range) = (recording(segments.iter().map(|one| encode(one)), block), Range::new(start, start + length));
-        let (mut plain, all) = (segments.concat(), spell(recording.all(), recording.answers()));
+        let (mut plain, all) = (segments.concat(), spell(recording.all(), &recording.summary().answers));
         prop_assert!(all.is_sorted_by_key(|sample| sample.0));
         prop_assert_eq!(recording.last_sent(), all.last().map(|last| last.0));
         let part: Vec<Written> = all.iter().filter(|sample| range.contains(sample.0)).cloned().collect();
-        prop_assert_eq!(spell(recording.between(range), recording.answers()), part);
+        prop_assert_eq!(spell(recording.between(range), &recording.summary().answers), part);
         // Samples of one moment in two segments have no order.
         let mut all = all;
         [&mut plain, &mut all].into_iter().for_each(|list| list.sort_by_cached_key(|sample| format!("{sample:?}")));
@@ -116,7 +116,7 @@ fn more_answers_than_the_writer_remembers_come_back() {
 #[test]
 fn a_probe_that_was_suspended_for_days_loses_no_later_sample() {
     let mut writer = writer();
-    writer.sample(0, 1 << 40, Reply::Starved);
+    writer.sample(0, 1 << 40, Reply::Abandoned);
     writer.missed(1 << 33);
     writer.sample(1 << 40, 300, address(1));
     let recording = recording([writer.buffer], 64);
@@ -124,8 +124,8 @@ fn a_probe_that_was_suspended_for_days_loses_no_later_sample() {
 }
 
 #[rstest]
-#[case(r#"{"formatVersion":2,"server":"127.0.0.1:53","start":0}"#)]
-#[case(r#"{"formatVersion":2,"other":"fields"}"#)]
+#[case(r#"{"formatVersion":3,"server":"127.0.0.1:53","start":0}"#)]
+#[case(r#"{"formatVersion":3,"other":"fields"}"#)]
 fn a_newer_format_is_refused_rather_than_misread(#[case] header: &str) {
     assert!(SegmentReader::default().feed(format!("{header}\n").as_bytes(), &mut Samples::default()).is_err());
 }
@@ -150,10 +150,10 @@ fn a_mutated_file_reads_the_same_in_any_pieces_and_keeps_what_lies_before_the_da
     let (whole, mut random) = (encode(&samples), fastrand::Rng::with_seed(53));
     for _ in 0..crate::fuzzing::rounds(3000) {
         let (bytes, mut recording) = (crate::fuzzing::bytes::mutate(&whole, &mut random), Recording::default());
-        if recording.add_in_blocks(Source::Memory(bytes.clone()), 0, random.usize(1..100)).is_err() {
+        if recording.add_in_blocks(Source::Memory(bytes.clone().into()), 0, random.usize(1..100)).is_err() {
             continue;
         }
-        let read = spell(recording.all(), recording.answers());
+        let read = spell(recording.all(), &recording.summary().answers);
         assert_eq!((&read, recording.trouble()), (&decode(&bytes, 4096), None), "{}", bytes.escape_ascii());
         let same = whole.iter().zip(&bytes).take_while(|(a, b)| a == b).count();
         // A later definition may raise the TTL of an answer.

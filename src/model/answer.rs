@@ -1,5 +1,7 @@
 //! What a server said, and what it should have said.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 use super::Micros;
@@ -13,6 +15,17 @@ pub enum Answer {
     /// Records that belong to another name or type.
     Unrelated,
     NxDomain,
+}
+
+impl fmt::Display for Answer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Answer::Records(records) if records.is_empty() => f.write_str("no record"),
+            Answer::Records(records) => f.write_str(&records.join(", ")),
+            Answer::Unrelated => f.write_str("records of another name or type"),
+            Answer::NxDomain => f.write_str("NXDOMAIN"),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,12 +52,27 @@ impl Expected {
     }
 }
 
+impl fmt::Display for Expected {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Expected::Any => f.write_str("any record"),
+            Expected::Exactly(answer) => answer.fmt(f),
+        }
+    }
+}
+
 /// The right answer to one question, over time.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Truth {
     pub initial: Expected,
     pub changes: Vec<TruthChange>,
+}
+
+impl Truth {
+    pub fn at(&self, moment: Micros) -> &Expected {
+        self.changes.iter().rfind(|change| change.begun <= moment).map_or(&self.initial, |change| &change.to)
+    }
 }
 
 /// A change takes effect at some moment between `begun` and `done`.

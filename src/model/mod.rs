@@ -21,6 +21,6 @@ pub use clauses::Clause;
 pub use expect::Expect;
 pub use node::{NodeName, Role};
 pub use outcome::{Outcome, Verdict};
-pub use slo::{Objective, Percent, Slo};
+pub use slo::{Deadline, Limits, LostTime, Objective, Percent, Slo};
 pub use stream::{Client, QueryType, StreamSpec, TOGETHER, pace, parse_name, parse_record, parse_server, quiet_time};
 pub use time::{Micros, Range, SECOND, Span, millis, now, parse_moment, rfc3339};

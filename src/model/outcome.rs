@@ -20,6 +20,11 @@ pub enum Outcome {
     Timeout,
     Malformed,
     Slow,
+    NotImp,
+    FormErr,
+    Referral,
+    // No query left, since a probe with `server: replicas` had none to ask.
+    NoReplica,
 }
 
 impl Outcome {
@@ -29,7 +34,17 @@ impl Outcome {
 
     /// Whether the server said anything.
     pub fn is_reply(self) -> bool {
-        !matches!(self, Outcome::Timeout | Outcome::Rejected)
+        !matches!(self, Outcome::Timeout | Outcome::Rejected | Outcome::NoReplica)
+    }
+
+    /// Whether the right answer came, however late.
+    pub fn is_right(self) -> bool {
+        matches!(self, Outcome::Ok | Outcome::Slow)
+    }
+
+    /// Whether the server answered with something untrue.
+    pub fn is_wrong_answer(self) -> bool {
+        matches!(self, Outcome::Wrong | Outcome::Stale | Outcome::NxDomain | Outcome::NoData)
     }
 }
 

@@ -1,13 +1,14 @@
 use std::fmt;
 use std::str::FromStr;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::de::{self, MapAccess, Visitor};
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::schema::{OneOrMany, variants_as_keys};
-use super::shape::{one_or_many, serde_as_text, variant_name, variant_named};
-use super::{NodeName, Span};
+use super::schema::{OneOrMany, schema_of, variants_as_keys};
+use super::shape::{Shape, one_or_many, serde_as_text, variant_name, variant_named};
+use super::{NodeName, Span, pace};
 
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 #[schemars(transform = variants_as_keys)]
@@ -35,6 +36,7 @@ pub struct Slo {
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub enum Objective {
     MaxGap(Span),
+    MaxLost(LostTime),
     MaxDisruption(Span),
     MaxFailures(u64),
     MinAvailability(Percent),
@@ -49,6 +51,116 @@ pub enum Objective {
 pub struct Deadline {
     pub after: String,
     pub within: Span,
+}
+
+/// How much time may be lost: in any period of the length `per`, or else in all.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct LostTime {
+    pub within: Span,
+    pub per: Option<Span>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct LostPerPeriod {
+    within: Span,
+    per: Span,
+}
+
+schema_of!(LostTime, |generator| {"anyOf": [generator.subschema_for::<Span>(), generator.subschema_for::<LostPerPeriod>()]});
+
+impl Serialize for LostTime {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.per {
+            Some(per) => LostPerPeriod { within: self.within, per }.serialize(serializer),
+            None => self.within.serialize(serializer),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for LostTime {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(match Shape::<LostPerPeriod>::deserialize(deserializer)? {
+            Shape::Text(text) => Self { within: text.parse().map_err(de::Error::custom)?, per: None },
+            Shape::Map(LostPerPeriod { within, per }) => Self { within, per: Some(per) },
+        })
+    }
+}
+
+/// `D`, or `D/PER`.
+impl FromStr for LostTime {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (within, per) = text.split_once('/').map_or((text, None), |(within, per)| (within, Some(per)));
+        Ok(Self { within: within.parse()?, per: per.map(str::parse).transpose()? })
+    }
+}
+
+impl Objective {
+    /// The limit, if it is a time that is counted in slots of a probe's schedule.
+    pub fn time_limit(&self) -> Option<Span> {
+        match self {
+            Objective::MaxGap(limit) | Objective::MaxDisruption(limit) => Some(*limit),
+            Objective::MaxLost(lost) => Some(lost.within),
+            Objective::MaxRecovery(deadline) | Objective::MaxPropagation(deadline) => Some(deadline.within),
+            _ => None,
+        }
+    }
+
+    /// Refuses a limit that cannot fail, or that cannot be meant as it is written.
+    pub fn check(&self) -> Result<(), String> {
+        match self {
+            Objective::MinAvailability(percent) => percent.check("minAvailability"),
+            Objective::MaxLatency { percentile, .. } => percentile.check("percentile"),
+            Objective::NoWrongAnswers(false) => {
+                Err("`noWrongAnswers: false` could never fail\nwrite true, or remove the entry".to_owned())
+            }
+            Objective::MaxLost(LostTime { within, per: Some(per) }) if within >= per => {
+                Err(format!("a limit of {within} lost in any {per} could never fail\nlengthen `per`, or leave it out"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Refuses a limit that an outage could break unseen, between two queries.
+    pub fn check_interval(&self, interval: Span) -> Result<(), String> {
+        match self.time_limit().filter(|limit| limit.micros() < pace(interval)) {
+            None => Ok(()),
+            Some(limit) => Err(format!(
+                "queries that leave every {} cannot show that a limit of {limit} is kept\n\
+                 shorten the interval, or raise the limit",
+                Span(Duration::from_micros(pace(interval) as u64))
+            )),
+        }
+    }
+}
+
+/// Limits from the command line. Without any, they are the default SLO.
+#[derive(Clone, Copy, Default)]
+pub struct Limits {
+    pub gap: Option<Span>,
+    pub lost: Option<LostTime>,
+    pub disruption: Option<Span>,
+}
+
+impl Limits {
+    pub const DEFAULT: Span = Span::secs(1);
+    pub const DEFAULT_PER: Span = Span::secs(60);
+
+    /// A limit replaces only its own half of the default. The other half rises to the longest time given, since
+    /// whoever allows a gap of 10 s also allows the time that is lost in it.
+    pub fn slo(self) -> Vec<Slo> {
+        let given = [self.gap, self.lost.map(|lost| lost.within), self.disruption];
+        let longest = given.into_iter().flatten().fold(Self::DEFAULT, Span::max);
+        let per = if longest < Self::DEFAULT_PER { Self::DEFAULT_PER } else { Span(2 * longest.0) };
+        let objectives = [
+            Some(Objective::MaxGap(self.gap.unwrap_or(longest))),
+            Some(Objective::MaxLost(self.lost.unwrap_or(LostTime { within: longest, per: Some(per.min(Span::MAX)) }))),
+            self.disruption.map(Objective::MaxDisruption),
+        ];
+        objectives.into_iter().flatten().map(Slo::new).collect()
+    }
 }
 
 impl Slo {
@@ -125,6 +237,18 @@ impl<'de> Visitor<'de> for SloVisitor {
 /// 0 to 100, written with or without `%`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Percent(pub f64);
+
+impl Percent {
+    /// Nobody wants 1 % of the queries answered, so such a number is a fraction of one.
+    fn check(self, key: &str) -> Result<(), String> {
+        let Self(number) = self;
+        match (number * 1e11).round() / 1e9 {
+            _ if number > 1.0 => Ok(()),
+            meant if meant > 1.0 => Err(format!("`{key}: {number}` means {number} %, not {meant} %\nwrite {meant}")),
+            _ => Err(format!("`{key}: {number}` means {number} %\nwrite a percentage above 1, such as 99.9")),
+        }
+    }
+}
 
 impl FromStr for Percent {
     type Err = String;

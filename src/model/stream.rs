@@ -29,6 +29,30 @@ impl Client {
         matches!(self, Client::Hickory | Client::Glibc)
     }
 
+    /// Whether the kernel tells when a reply came, so that a stalled probe adds nothing to its latency.
+    pub fn has_time_stamps(self) -> bool {
+        matches!(self, Client::Udp | Client::UdpFixedPort)
+    }
+
+    /// Refuses a name that this client answers by itself, without sending a query.
+    pub fn check_name(self, text: &str) -> Result<(), String> {
+        const LOOPBACK_V6: &str = "1.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.ip6.arpa";
+        let name = text.trim_end_matches('.').to_lowercase();
+        let is_in =
+            |zone: &&str| name.strip_suffix(*zone).is_some_and(|front| front.is_empty() || front.ends_with('.'));
+        let zones: &[&str] = match self {
+            Client::Hickory => &["localhost", "invalid", "onion", "127.in-addr.arpa", LOOPBACK_V6],
+            Client::Glibc => &["localhost"],
+            _ => return Ok(()),
+        };
+        if zones.iter().any(is_in) || name.chars().all(|character| character.is_ascii_digit() || character == '.') {
+            return Err(format!(
+                "a resolver answers {text:?} by itself, and sends no query\nask for another name, or use plain UDP"
+            ));
+        }
+        Ok(())
+    }
+
     pub fn default_interval(self) -> Span {
         Span::millis(if self.is_resolver() { 200 } else { 10 })
     }

@@ -52,6 +52,24 @@ impl Range {
         (common.start <= common.end).then_some(common)
     }
 
+    /// Whether the two share more than a moment.
+    pub fn overlaps(self, other: Range) -> bool {
+        self.start < other.end && other.start < self.end
+    }
+
+    /// What is left of this range outside of some others, in order.
+    pub fn without(self, others: impl IntoIterator<Item = Range>) -> Vec<Range> {
+        let mut others: Vec<Range> = others.into_iter().filter(|other| other.start < other.end).collect();
+        others.sort_by_key(|other| other.start);
+        let (mut left, mut from) = (Vec::new(), self.start);
+        for other in others.into_iter().chain([Range::new(self.end, self.end)]) {
+            let to = other.start.min(self.end);
+            left.extend((from < to).then_some(Range::new(from, to)));
+            from = from.max(other.end);
+        }
+        left
+    }
+
     /// How much of this range the given ranges cover. They must not overlap each other.
     pub fn covered_by(self, ranges: &[Range]) -> Micros {
         ranges.iter().filter_map(|range| range.intersect(self)).map(Range::len).sum()
@@ -63,7 +81,7 @@ impl Range {
 pub struct Span(pub Duration);
 
 impl Span {
-    const LONGEST: Duration = Duration::from_secs(30 * 24 * 3600);
+    pub const MAX: Span = Span::secs(30 * 24 * 3600);
 
     pub const fn secs(seconds: u64) -> Self {
         Self(Duration::from_secs(seconds))
@@ -83,7 +101,7 @@ impl FromStr for Span {
 
     fn from_str(text: &str) -> Result<Self, String> {
         match humantime::parse_duration(text.trim()) {
-            Ok(duration) if duration <= Self::LONGEST => Ok(Self(duration)),
+            Ok(duration) if duration <= Self::MAX.0 => Ok(Self(duration)),
             Ok(_) => Err(format!("{text:?} is longer than 30 days\nminutes are written with a small m")),
             Err(_) => {
                 Err(format!("{text:?} is not a duration\nwrite a number with a unit, such as 250ms, 90s or 1m30s"))

@@ -32,6 +32,7 @@ pub fn state(kind: &str, object: &Value) -> Option<State> {
         "node" => State::Node {
             ready: manifest::is_ready(object),
             boot_id: text_at(object, "status/nodeInfo/bootID").to_owned(),
+            windows: object["metadata"]["labels"]["kubernetes.io/os"] == "windows",
         },
         _ => return None,
     })

@@ -29,7 +29,8 @@ impl Health {
     }
 
     /// Returns the news, if there is any.
-    pub(super) fn observe(&mut self, Point { at, outcome, outdated, .. }: Point, interval: Micros) -> Option<String> {
+    pub(super) fn observe(&mut self, point: Point, interval: Micros) -> Option<String> {
+        let (at, outcome, outdated) = (point.at, point.outcome?, point.outdated);
         let hole = self.latest.is_some_and(|latest| at - latest > SECOND + interval);
         self.latest = Some(at);
         if outcome.is_failure() {

@@ -11,11 +11,11 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use tokio_util::task::AbortOnDropHandle;
 
+use super::SAMPLES_DIR;
 use super::health::Health;
-use super::{SAMPLES_DIR, replicas};
 use crate::agent::ship::{Frame, Order, read_frame};
 use crate::cluster::{AGENT_ON_NODE, Cluster};
-use crate::history::{Clock, History, Samples, SegmentReader, Store, Stream, segment_key};
+use crate::history::{Clock, History, Samples, SegmentReader, Store, Stream, replicas, segment_key};
 use crate::host::{Input, Pipes, Poll, Progress, poll_until};
 use crate::model::{Micros, now};
 use crate::observe::Observer;
@@ -229,9 +229,9 @@ impl State {
             return Ok(());
         };
         let clock = self.clocks.get(node).copied().unwrap_or_default();
-        for point in fresh.iter().filter_map(|sample| classify(stream, clock, &segment.samples.answers, sample)) {
+        for point in fresh.iter().map(|sample| classify(stream, clock, &segment.samples, sample)) {
             let is_new = health.latest.is_none_or(|latest| point.at >= latest);
-            let is_judged = stream.judged.is_none_or(|judged| point.at >= judged.start);
+            let is_judged = stream.replica.as_ref().is_none_or(|replica| point.at >= replica.ready.start);
             let news = (is_new && is_judged).then(|| health.observe(point, stream.spec.interval.micros())).flatten();
             if let Some(news) = news.filter(|_| self.tells) {
                 self.progress.note(format!("  {} {news}", stream.label()));

@@ -4,11 +4,10 @@ mod health;
 mod live;
 mod pods;
 mod questions;
-pub mod replicas;
 
 use anyhow::Result;
 pub use live::{Follower, Live};
-pub use pods::{GROUP_LABEL, Group, SAMPLES_DIR, Storage};
+pub use pods::{GROUP_LABEL, Group, Placement, SAMPLES_DIR, Storage};
 pub use questions::{Truths, node_name};
 use serde_json::json;
 

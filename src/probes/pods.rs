@@ -46,11 +46,17 @@ impl Storage {
     }
 }
 
+/// Where a group's pods run.
+pub enum Placement<'a> {
+    On(&'a [NodeName]),
+    /// On every node that there is or will be, but for those of these names.
+    AllBut(&'a [String]),
+}
+
 /// The same streams on each of some nodes.
 pub struct Group<'a> {
     pub name: &'a str,
-    /// `None` for every node that there is or will be.
-    pub nodes: Option<&'a [NodeName]>,
+    pub nodes: Placement<'a>,
     pub asker: &'a Asker,
     pub streams: &'a [StreamSpec],
 }
@@ -66,10 +72,20 @@ impl Home {
         if matches!(self.storage, Storage::OwnNode) {
             pod["securityContext"] = json!({});
         }
-        if let Some(nodes) = group.nodes {
-            let terms = json!([{"matchExpressions": [{"key": NODE_LABEL, "operator": "In", "values": nodes}]}]);
+        let term = match group.nodes {
+            Placement::On(nodes) => {
+                Some(json!({"matchExpressions": [{"key": NODE_LABEL, "operator": "In", "values": nodes}]}))
+            }
+            Placement::AllBut([]) => None,
+            Placement::AllBut(names) => {
+                // The API takes only one value for each field.
+                let other_than = |name| json!({"key": "metadata.name", "operator": "NotIn", "values": [name]});
+                Some(json!({"matchFields": names.iter().map(other_than).collect::<Vec<_>>()}))
+            }
+        };
+        if let Some(term) = term {
             pod["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"] =
-                terms;
+                json!([term]);
         }
         if group.asker.host_network {
             pod["hostNetwork"] = true.into();

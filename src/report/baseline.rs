@@ -153,8 +153,9 @@ fn moved(measure: Measure<'_>, before: &Group<'_>, now: &Group<'_>) -> Ordering 
     let harm = |value: f64| if measure.unit() == Unit::Percent { 100.0 - value } else { value };
     let floor = measure.slo(now.worst()).map_or(NOISE_MS, |slo| NOISE_OF_LIMIT * harm(slo.limit));
     let exceeds = |high: &[Bounds], low: &[Bounds]| {
-        let least = high.iter().map(|bounds| harm(bounds.at_least)).reduce(f64::min);
-        let most = low.iter().map(|bounds| bounds.at_most.map_or(f64::INFINITY, harm)).reduce(f64::max);
+        let harms = |bounds: &Bounds| (harm(bounds.at_least), bounds.at_most.map_or(f64::INFINITY, harm));
+        let least = high.iter().map(harms).map(|(a, b)| a.min(b)).reduce(f64::min);
+        let most = low.iter().map(harms).map(|(a, b)| a.max(b)).reduce(f64::max);
         least.zip(most).is_some_and(|(least, most)| least - most > (NOISE * most).max(floor))
     };
     let (before, now) = (measure.over(before), measure.over(now));

@@ -69,13 +69,18 @@ pub fn index(report: &Report<'_>) -> Option<Grid> {
     let cell = |label: &String, release| {
         let group = report.groups().find(|group| name(group) == *label && group.kubernetes == release)?;
         let probed = group.runs.iter().any(|run| !run.streams.is_empty());
-        let figure = probed.then(|| disruption(group)).filter(|figure| figure != NONE);
+        let [lost, gap] = [Measure::LostTime, Measure::LongestGap].map(|measure| figure(measure, group));
+        let figure = match lost.as_str() {
+            _ if !probed => None,
+            NONE => Some(format!("no time lost, longest gap {gap}")),
+            _ => Some(format!("{lost} lost, longest gap {gap}")),
+        };
         Some(Cell { figure, target: Some(group.title.clone()), ..verdict(group) })
     };
     let row =
         |label| Row { cells: releases.iter().map(|release| cell(&label, *release)).collect(), label, limit: None };
     (report.sections.len() > 1).then(|| Grid {
-        corner: "Verdict and longest disruption".to_owned(),
+        corner: "Verdict and lost time".to_owned(),
         columns: releases.iter().map(|release| format!("Kubernetes {}", release.unwrap_or("unknown"))).collect(),
         rows: distinct(report.groups().map(name)).into_iter().map(row).collect(),
     })
@@ -93,7 +98,7 @@ fn verdict(group: &Group<'_>) -> Cell {
 fn disruption(group: &Group<'_>) -> String {
     let length = figure(Measure::LongestDisruption, group);
     match longest_disruption(group.runs[0]).filter(|_| group.runs.len() == 1) {
-        Some(only) => format!("{length}, {} lost", words::loss(only)),
+        Some(only) => format!("{length}, {} failed", words::loss(only)),
         None => length,
     }
 }

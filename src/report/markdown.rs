@@ -33,7 +33,11 @@ impl Report<'_> {
 }
 
 fn scorecard(board: &Board) -> Vec<String> {
-    let mut blocks = vec![format!("### Scorecard: {}", escape(&board.headlines.join(". "))), table(&board.grid)];
+    let mut blocks = vec![
+        format!("### Scorecard: {}", escape(&board.headlines.join(". "))),
+        table(&board.grid),
+        escape(board.legend),
+    ];
     for (heading, entries) in &board.lists {
         let entry =
             |(scenario, sentence): &(String, String)| format!("\n- **{}**: {}", escape(scenario), escape(sentence));

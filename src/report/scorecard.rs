@@ -1,15 +1,18 @@
-//! What each topology from the command line survives, what it does not, and what to change.
+//! What each topology from the command line survives, what it recovers from, what it fails, and what to change.
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::grid::{Cell, Grid, Row};
 use super::group::Group;
-use super::spread::longest_disruption;
+use super::spread::worst;
 use super::tone::{Badge, Tone};
 use super::{Report, distinct, words};
 use crate::model::{Verdict, text};
-use crate::verdict::RunResult;
+use crate::verdict::{Bounds, Rating, RunResult, StreamResult};
+
+const LEGEND: &str = "survives: pods had no gap over 1 s, and lost at most 1 s in any minute. \
+    recovers: they had or lost more, within the scenario's SLOs, and it ended.";
 
 #[derive(Serialize, JsonSchema)]
 pub struct Scorecard<'a> {
@@ -19,66 +22,74 @@ pub struct Scorecard<'a> {
 }
 
 #[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 struct Score<'a> {
     scenario: &'a str,
-    /// The worst, if it ran more than once.
+    /// The worst, if it ran more than once. The other fields are of that run.
+    rating: Rating,
+    /// What the pods lost on the worst of their streams. Null if nothing was measured.
+    lost_ms: Option<f64>,
     verdict: Verdict,
-    /// The figures of the SLOs that failed, the longest disruption of a pass, or why there is neither.
+    /// The lost time, with the SLOs that failed; or why there is no rating.
     finding: String,
     /// The scenario's advice, if one of its SLOs failed.
     change: Option<&'a str>,
+    /// What stands beside the rating in a table.
+    #[serde(skip)]
+    figure: Option<String>,
     #[serde(skip)]
     target: &'a str,
 }
 
 impl<'a> Score<'a> {
     fn of(groups: &[&'a Group<'a>]) -> Option<Self> {
-        let rank = |verdict| [Verdict::Pass, Verdict::Inconclusive, Verdict::Fail].iter().position(|it| *it == verdict);
         let runs = groups.iter().flat_map(|group| group.runs.iter().map(|run| (*run, group.title.as_str())));
-        let (run, target) = runs.rev().max_by_key(|(run, _)| rank(run.verdict))?;
+        let (run, target) =
+            runs.rev().max_by_key(|(run, _)| (run.rating, lost(run).map(|lost| lost.measured as u64)))?;
         let broken = run.slo.iter().filter(|slo| slo.verdict == Verdict::Fail && run.verdict == Verdict::Fail);
         let broken: Vec<String> = broken.map(|slo| format!("{} {}", slo.id, words::measured(slo))).collect();
+        let is_rated = !matches!(run.rating, Rating::Inconclusive | Rating::Skipped);
+        let figure = lost(run).filter(|_| is_rated).map(words::lost).into_iter().chain(broken.iter().cloned());
+        let figure = Some(figure.collect::<Vec<_>>().join("; ")).filter(|figure| !figure.is_empty());
+        // Reasons are sentences, too long for a table.
+        let reason = run.rating_reason.as_ref().or(run.reasons.first()).filter(|_| broken.is_empty());
+        let reason = reason.map(|reason| reason.trim_start_matches("skipped: ").to_owned());
         Some(Self {
             scenario: &run.about.scenario,
+            rating: run.rating,
+            lost_ms: lost(run).map(|lost| lost.measured),
             verdict: run.verdict,
-            finding: if broken.is_empty() { finding(run) } else { broken.join(", ") },
+            finding: reason.or(figure.clone()).unwrap_or_default(),
             change: run.about.advice.as_deref().filter(|_| !broken.is_empty()),
+            figure,
             target,
         })
     }
 
     fn cell(&self) -> Cell {
-        let (tone, text) = match self.verdict {
-            Verdict::Pass => (Tone::Good, "survives"),
-            Verdict::Fail => (Tone::Surprise, "FAILS"),
-            Verdict::Inconclusive => (Tone::Unknown, "INCONCLUSIVE"),
-            Verdict::Skipped => (Tone::Skipped, "skipped"),
+        let tone = match self.rating {
+            Rating::Survives => Tone::Good,
+            Rating::Recovers => Tone::Warning,
+            Rating::Fails => Tone::Surprise,
+            Rating::Inconclusive => Tone::Unknown,
+            Rating::Skipped => Tone::Skipped,
         };
-        // Reasons are sentences, too long for a table.
-        let figure = (self.verdict == Verdict::Pass || self.change.is_some()).then(|| self.finding.clone());
-        let badges = vec![Badge { tone, text: text.to_owned() }];
-        Cell { badges, figure, target: Some(self.target.to_owned()), ..Cell::default() }
+        let badges = vec![Badge { tone, text: self.rating.to_string() }];
+        Cell { badges, figure: self.figure.clone(), target: Some(self.target.to_owned()), ..Cell::default() }
     }
 }
 
-fn finding(run: &RunResult) -> String {
-    match (run.verdict, longest_disruption(run)) {
-        (Verdict::Pass, None) => "no query failed".to_owned(),
-        (Verdict::Pass, Some(worst)) => {
-            let most = run.streams.iter().map(|stream| stream.disruptions.len()).max().filter(|most| *most > 1);
-            let among = most.map(|most| format!(", the longest of {most} disruptions")).unwrap_or_default();
-            format!("{} lost for {}{among}", words::loss(worst), words::length(&worst.extent))
-        }
-        _ => run.reasons.first().map_or("", |reason| reason.trim_start_matches("skipped: ")).to_owned(),
-    }
+fn lost(run: &RunResult) -> Option<Bounds> {
+    worst(run.streams.iter().filter(|stream| stream.asks_as_pods_do).map(StreamResult::lost))
 }
 
 impl Scorecard<'_> {
     fn headline(&self) -> String {
-        let count = |verdict| self.scenarios.iter().filter(|score| score.verdict == verdict).count();
-        let others = [Verdict::Inconclusive, Verdict::Skipped].into_iter().filter(|verdict| count(*verdict) > 0);
-        let others: String = others.map(|verdict| format!("; {} {verdict}", count(verdict))).collect();
-        format!("{} survives {} and fails {}{others}", self.topology, count(Verdict::Pass), count(Verdict::Fail))
+        let count = |rating| self.scenarios.iter().filter(|score| score.rating == rating).count();
+        let others = [Rating::Inconclusive, Rating::Skipped].into_iter().filter(|rating| count(*rating) > 0);
+        let others: String = others.map(|rating| format!("; {} {rating}", count(rating))).collect();
+        let [survives, recovers, fails] = [Rating::Survives, Rating::Recovers, Rating::Fails].map(count);
+        format!("{} survives {survives}, recovers from {recovers} and fails {fails}{others}", self.topology)
     }
 }
 
@@ -86,6 +97,7 @@ impl Scorecard<'_> {
 #[derive(Serialize)]
 pub struct Board {
     pub headlines: Vec<String>,
+    pub legend: &'static str,
     /// Without the scenarios that every topology skipped.
     pub grid: Grid,
     /// Each a heading, and scenarios with a sentence.
@@ -140,14 +152,19 @@ impl Report<'_> {
             };
             all.into_iter().map(named).collect::<Vec<_>>()
         };
-        let why = |verdict| move |score: &Score<'_>| (score.verdict == verdict).then(|| score.finding.clone());
+        let why = |rating| move |score: &Score<'_>| (score.rating == rating).then(|| score.finding.clone());
         let mut lists = vec![
-            ("What to change", list(&|score| score.change.map(str::to_owned).or_else(|| why(Verdict::Fail)(score)))),
-            ("Inconclusive", list(&why(Verdict::Inconclusive))),
-            ("Skipped", list(&why(Verdict::Skipped))),
+            ("What to change", list(&|score| score.change.map(str::to_owned).or_else(|| why(Rating::Fails)(score)))),
+            ("Inconclusive", list(&why(Rating::Inconclusive))),
+            ("Skipped", list(&why(Rating::Skipped))),
             ("Stand-ins", cards.iter().flat_map(|card| self.stand_ins(card.topology)).collect()),
         ];
         lists.retain(|(_, entries)| !entries.is_empty());
-        (!cards.is_empty()).then(|| Board { headlines: cards.iter().map(Scorecard::headline).collect(), grid, lists })
+        (!cards.is_empty()).then(|| Board {
+            headlines: cards.iter().map(Scorecard::headline).collect(),
+            legend: LEGEND,
+            grid,
+            lists,
+        })
     }
 }

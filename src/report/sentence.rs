@@ -1,25 +1,35 @@
-//! A run in plain words: what happened, for how long DNS was out, and why.
+//! A run in plain words: how much time was lost, what happened, and why.
 
+use super::spread::{Measure, NONE};
 use super::{checks, words};
 use crate::model::{Outcome, Verdict, text};
-use crate::verdict::{DisruptionResult, RunResult, StreamResult};
+use crate::verdict::{Bounds, DisruptionResult, RunResult, StreamResult, Unit};
 
 const MOST_STEPS: usize = 3;
 
 pub fn sentence(run: &RunResult) -> String {
     let outage = worst_disruption(run);
-    let sent: u64 = run.streams.iter().map(|stream| stream.sent).sum();
+    let (lost, gap) = (Measure::LostTime.of(run), Measure::LongestGap.of(run));
+    let of_strays = || words::longest_diagnoses(run, 1).0.pop();
     let parts = [
+        lost.zip(gap).map(|(lost, gap)| figures(lost, gap)),
         match outage {
             Some((stream, disruption)) => Some(disrupted(run, stream, disruption)),
-            None => (sent > 0).then(|| undisturbed(run)),
+            None => lost.map(|_| undisrupted(run)),
         },
-        outage.map(|(_, disruption)| run.diagnoses[disruption.diagnosis].summary.clone()),
+        outage.map(|(_, one)| &run.diagnoses[one.diagnosis]).or_else(of_strays).map(|why| why.summary.clone()),
+        words::first_wrong_answer(run).map(|wrong| format!("The {wrong}.")),
         run.about.command_exit.filter(|code| *code != 0).map(|code| format!("The watched command exited with {code}.")),
         checks::tally(run).map(|tally| format!("Conformance: {tally}.")),
     ];
     let said: Vec<String> = parts.into_iter().flatten().collect();
     if said.is_empty() { "Nothing was measured.".to_owned() } else { said.join(" ") }
+}
+
+fn figures(lost: Bounds, gap: Bounds) -> String {
+    let [lost, gap] =
+        [lost, gap].map(|time| if words::is_none(time) { NONE.to_owned() } else { words::amount(Unit::Ms, time) });
+    format!("Lost time: {lost}. Longest gap: {gap}.")
 }
 
 /// The one that lost the most time, on a stream that broke an SLO if there is such a one, and else on one that
@@ -28,7 +38,7 @@ fn worst_disruption(run: &RunResult) -> Option<(&StreamResult, &DisruptionResult
     let weight = |(stream, disruption): &(&StreamResult, &DisruptionResult)| {
         let mut failed = run.slo.iter().filter(|slo| slo.verdict == Verdict::Fail);
         let decisive = failed.any(|slo| slo.worst_stream.as_ref() == Some(&stream.label));
-        (decisive, stream.replica.is_none(), (disruption.extent.length_ms * disruption.loss_percent) as u64)
+        (decisive, stream.replica.is_none(), disruption.lost_ms as u64)
     };
     run.disruptions().max_by_key(weight)
 }
@@ -48,9 +58,8 @@ fn disrupted(run: &RunResult, stream: &StreamResult, disruption: &DisruptionResu
     let who = if stream.replica.is_some() { "a replica" } else { "DNS" };
     let what = match disruption.commonest_failure {
         _ if disruption.loss_percent < 100.0 => format!("{who} failed {} of queries", words::loss(disruption)),
-        Some(Outcome::Wrong | Outcome::Stale | Outcome::NxDomain | Outcome::NoData) => {
-            format!("{who} answered wrongly")
-        }
+        Some(outcome) if outcome.is_wrong_answer() => format!("{who} answered wrongly"),
+        Some(Outcome::NoReplica) => "no replica was ready".to_owned(),
         Some(Outcome::Slow) => format!("{who} was slow"),
         _ => format!("{who} was out"),
     };
@@ -65,12 +74,14 @@ fn disrupted(run: &RunResult, stream: &StreamResult, disruption: &DisruptionResu
     format!("{after}{what} for {length} ({}{how}{others}).", stream.label)
 }
 
-fn undisturbed(run: &RunResult) -> String {
+fn undisrupted(run: &RunResult) -> String {
     let length = format!("In {}", words::millis(run.duration_ms));
     let when = done_before(run, f64::INFINITY).map_or(length, |done| format!("Through {done}"));
     let seen: u64 = run.streams.iter().flat_map(|stream| stream.outcomes.values()).sum();
     let blind = run.streams.iter().map(|stream| stream.unobserved_ms).fold(0.0, f64::max);
     // Where little was seen, that nothing failed says little.
     let but = (blind > 0.05 * run.duration_ms).then(|| format!(", but up to {} went unobserved", words::millis(blind)));
-    format!("{when}, none of {seen} queries failed{}.", but.unwrap_or_default())
+    let failed = seen - run.streams.iter().filter_map(|stream| stream.outcomes.get(&Outcome::Ok)).sum::<u64>();
+    let failed = if failed == 0 { "none".to_owned() } else { failed.to_string() };
+    format!("{when}, {failed} of {seen} queries failed{}.", but.unwrap_or_default())
 }

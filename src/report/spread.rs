@@ -5,16 +5,17 @@ use serde::Serialize;
 
 use super::group::Group;
 use super::{distinct, words};
-use crate::verdict::{Bounds, DisruptionResult, GapResult, RunResult, Unit};
+use crate::verdict::{Bounds, DisruptionResult, RunResult, StreamResult, Unit};
 
-/// The figure of a gap or a disruption that there was not.
+/// The figure of a loss that there was not.
 pub const NONE: &str = "none";
 
 /// A quantity that every run of a group may have.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Measure<'a> {
-    Slo(&'a str, Unit),
+    LostTime,
     LongestGap,
+    Slo(&'a str, Unit),
     LongestDisruption,
 }
 
@@ -22,12 +23,14 @@ impl<'a> Measure<'a> {
     pub fn all(runs: impl Iterator<Item = &'a RunResult> + Clone) -> Vec<Self> {
         let slos = runs.clone().flat_map(|run| &run.slo).map(|slo| Measure::Slo(&slo.id, slo.unit));
         let probed = runs.into_iter().any(|run| !run.streams.is_empty());
-        distinct(slos.chain([Measure::LongestGap, Measure::LongestDisruption].into_iter().filter(|_| probed)))
+        let all = [Measure::LostTime, Measure::LongestGap].into_iter().chain(slos).chain([Measure::LongestDisruption]);
+        distinct(all.filter(|measure| probed || matches!(measure, Measure::Slo(..))))
     }
 
     pub fn name(self) -> &'a str {
         match self {
             Measure::Slo(id, _) => id,
+            Measure::LostTime => "lost time",
             Measure::LongestGap => "longest gap",
             Measure::LongestDisruption => "longest disruption",
         }
@@ -43,15 +46,14 @@ impl<'a> Measure<'a> {
 
     /// `None` if the run did not measure it.
     pub fn of(self, run: &RunResult) -> Option<Bounds> {
-        let longest = match self {
+        let probed = run.streams.iter().any(|stream| !stream.outcomes.is_empty());
+        let worst = match self {
             Measure::Slo(..) => return self.slo(run)?.bounds,
-            Measure::LongestGap => {
-                run.streams.iter().flat_map(|stream| &stream.gaps).max_by(|a, b| a.length_ms.total_cmp(&b.length_ms))
-            }
-            Measure::LongestDisruption => longest_disruption(run).map(|disruption| &disruption.extent),
+            Measure::LostTime => worst(run.streams.iter().map(StreamResult::lost)),
+            Measure::LongestGap => worst(run.streams.iter().map(StreamResult::longest_gap)),
+            Measure::LongestDisruption => longest_disruption(run).map(|disruption| disruption.extent.bounds()),
         };
-        let probed = run.streams.iter().any(|stream| stream.sent > 0);
-        longest.map(GapResult::bounds).or(probed.then_some(Bounds::exactly(0.0)))
+        probed.then(|| worst.unwrap_or(Bounds::exactly(0.0)))
     }
 
     /// Over the runs that measured it, the least first.
@@ -62,6 +64,15 @@ impl<'a> Measure<'a> {
     }
 }
 
+/// The bounds of the greatest of several times.
+pub fn worst(times: impl Iterator<Item = Bounds>) -> Option<Bounds> {
+    times.reduce(|a, b| Bounds {
+        measured: a.measured.max(b.measured),
+        at_least: a.at_least.max(b.at_least),
+        at_most: a.at_most.zip(b.at_most).map(|(a, b)| a.max(b)),
+    })
+}
+
 pub fn longest_disruption(run: &RunResult) -> Option<&DisruptionResult> {
     run.disruptions().map(|(_, one)| one).max_by(|a, b| a.extent.length_ms.total_cmp(&b.extent.length_ms))
 }
@@ -70,7 +81,7 @@ pub fn longest_disruption(run: &RunResult) -> Option<&DisruptionResult> {
 #[derive(Debug, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Spread {
-    /// An SLO's id, `longest gap` or `longest disruption`.
+    /// An SLO's id, `lost time`, `longest gap` or `longest disruption`.
     pub measure: String,
     pub unit: Unit,
     /// How many runs measured it.
@@ -102,7 +113,7 @@ pub fn figure(measure: Measure<'_>, group: &Group<'_>) -> String {
     let unit = measure.unit();
     match measure.over(group).as_slice() {
         [] => "not measured".to_owned(),
-        [.., most] if most.measured == 0.0 && !matches!(measure, Measure::Slo(..)) => NONE.to_owned(),
+        all if !matches!(measure, Measure::Slo(..)) && all.iter().all(|it| words::is_none(*it)) => NONE.to_owned(),
         [only] => words::amount(unit, *only),
         all @ [least, .., most] => {
             let over = if all.iter().any(|bounds| bounds.at_most.is_none()) { "over " } else { "" };

@@ -9,7 +9,7 @@ use super::tone::Badge;
 use super::{Report, checks, words};
 use crate::model::CheckVerdict;
 use crate::model::text::printable;
-use crate::verdict::{RunResult, StreamResult};
+use crate::verdict::{RunResult, StreamResult, Unit};
 
 const MOST_GAPS: usize = 20;
 const MOST_DIAGNOSES: usize = 10;
@@ -25,7 +25,7 @@ impl Report<'_> {
 }
 
 fn scorecard(board: Board) -> String {
-    let mut text = format!("\nScorecard\n{}\n", table(board.grid));
+    let mut text = format!("\nScorecard\n{}\n{}\n", table(board.grid), board.legend.replace(". ", ".\n"));
     for (heading, entries) in board.lists {
         text += &format!("{heading}:\n");
         text.extend(entries.iter().map(|(scenario, sentence)| line(&format!("  {scenario}: {sentence}"))));
@@ -62,7 +62,8 @@ fn notes(section: &Section<'_>) -> String {
     let mut lines: Vec<String> =
         words::section_caveats(section).iter().map(|(what, note)| format!("{what}: {note}")).collect();
     for (name, run) in section.named_runs() {
-        lines.extend(diagnoses(run).iter().chain(&run.reasons).map(|line| format!("{name}: {line}")));
+        let said = diagnoses(run).into_iter().chain(words::first_wrong_answer(run)).chain(run.reasons.iter().cloned());
+        lines.extend(said.map(|line| format!("{name}: {line}")));
         lines.extend(checks::tally(run).map(|tally| format!("{name}: {tally}")));
         for check in checks::notable(run) {
             let (verdict, name) = (Badge::of_check(check).text, checks::name(run, check));
@@ -98,9 +99,13 @@ fn line(text: &str) -> String {
     printable(text).replace('\n', "\n      ") + "\n"
 }
 
-/// One stream's counts, and each of its gaps.
+/// One stream's lost time, its counts, and each of its gaps.
 pub fn outages(stream: &StreamResult) -> String {
-    let mut lines = vec![format!("{} sent: {}", stream.sent, words::outcomes(stream))];
+    let gap = words::amount(Unit::Ms, stream.longest_gap());
+    let mut lines = vec![
+        format!("{}, longest gap {gap}", words::lost(stream.lost())),
+        format!("{} sent: {}", stream.sent, words::outcomes(stream)),
+    ];
     if stream.missed > 0 || stream.unobserved_ms > 0.0 {
         lines.push(format!("{} slots missed, {} unobserved", stream.missed, words::millis(stream.unobserved_ms)));
     }

@@ -79,7 +79,7 @@ fn cases(run: RunResult) -> Vec<String> {
 #[case::expected_failure(2000, expecting("timeout"), &["slo short passes"])]
 #[case::failure_for_another_reason(2000, expecting("servfail"), &["slo short fails"])]
 #[case::expected_failure_stays_away(0, expecting("timeout"), &["slo short fails"])]
-#[case::limit_between_the_bounds(1000, json!({}), &["slo short errs", "run errs"])]
+#[case::probe_stops(0, json!({"end": 60_000 * MS}), &["slo short errs", "run errs"])]
 #[case::broken_run(2000, json!({"problems": ["no proof"]}), &["slo short errs", "run errs"])]
 #[case::broken_run_without_slos(0, json!({"problems": ["no proof"], "slo": []}), &["run errs"])]
 #[case::skipped_run(0, json!({"skipped": "no registry", "streams": []}), &["slo short is skipped", "run is skipped"])]
@@ -95,13 +95,15 @@ fn junit_fails_on_a_surprise_and_errs_on_doubt(#[case] gap: i64, #[case] patch: 
 
 #[test]
 fn the_sentence_names_what_came_before_the_outage_and_how_long_it_was() {
-    let out = "After “power off worker-1”, DNS was out for 2 s (service on worker-2, mostly timeout).";
+    let out = "Lost time: 2 s. Longest gap: 2 s. After “power off worker-1”, DNS was out for 2 s (service on worker-2, mostly timeout).";
     assert!(sentence(&run(2000, json!({}))).starts_with(out));
     let half = judge(30_000, |at| (10_000..14_000).contains(&at) && at % 20 == 0, json!({}));
     assert!(sentence(&half).contains("DNS failed 50 % of queries for 3.99 s"), "{}", sentence(&half));
-    let calm = "Through “power off worker-1” and “power on worker-1”, none of 3001 queries failed.";
+    let calm = "Lost time: none. Longest gap: none. Through “power off worker-1” and “power on worker-1”, none of 3001 queries failed.";
     assert_eq!(sentence(&run(0, json!({}))), calm);
     assert!(sentence(&run(0, json!({"end": 60_000 * MS}))).ends_with("but up to 30 s went unobserved."));
+    assert!(sentence(&run(30, json!({}))).contains("Lost time: 30 ms. Longest gap: 30.3 ms. Through"));
+    assert!(sentence(&run(30, json!({}))).ends_with("3 of 3001 queries failed. Cause not found."));
     assert_eq!(sentence(&run(0, json!({"streams": []}))), "Nothing was measured.");
 }
 
@@ -127,7 +129,7 @@ fn repeats_give_their_spread_and_flag_verdicts_that_differ() {
     let repeats = &document(&Report::of(&runs))["repeats"][0];
     let spread =
         json!({"measure": "short", "unit": "ms", "runs": 4, "min": 100.0, "median": 400.0, "max": 2000.0, "open": 0});
-    assert_eq!((&repeats["spread"][0], &repeats["verdictsDiffer"]), (&spread, &json!(true)));
+    assert_eq!((&repeats["spread"][2], &repeats["verdictsDiffer"]), (&spread, &json!(true)));
     let text = Report::of(&runs).text();
     for part in
         ["3 × pass", "1 × FAIL", "VERDICTS DIFFER", "100 ms to 2 s", "median 400 ms", "one, run 2: SLO short failed"]
@@ -160,8 +162,8 @@ fn changes(before: &[RunResult], now: &[RunResult], direction: &str) -> Vec<Stri
 #[case::alike(&[500], &[500], &[])]
 #[case::within_a_quarter(&[5000], &[6000], &[])]
 #[case::far_below_the_limit(&[10], &[80], &[])]
-#[case::longer_but_still_passing(&[100], &[300], &["short"])]
-#[case::much_longer(&[2000], &[4000], &["short", "longest gap", "longest disruption"])]
+#[case::longer_but_still_passing(&[300], &[500], &["short"])]
+#[case::much_longer(&[2000], &[4000], &["lost time", "longest gap", "short", "longest disruption"])]
 #[case::within_the_earlier_spread(&[2000, 5000], &[4000], &[])]
 #[case::now_failing(&[900], &[1100], &["verdict", "short"])]
 #[case::one_repeat_fails(&[900], &[900, 1100], &["verdict", "short"])]
@@ -186,7 +188,7 @@ fn less_availability_is_worse_and_so_is_a_check_that_stops_passing() {
 
 #[test]
 fn an_inconclusive_run_is_no_improvement_on_a_failure() {
-    assert!(changes(&[run(1100, json!({}))], &[run(1000, json!({}))], "better").is_empty());
+    assert!(changes(&[run(1100, json!({}))], &[run(1000, json!({"problems": ["no proof"]}))], "better").is_empty());
 }
 
 #[test]
@@ -244,8 +246,8 @@ fn a_scorecard_advises_only_where_an_slo_failed_and_counts_no_doubt_as_survival(
     let said = |key: &str| scores.as_array().unwrap().iter().map(|score| score[key].clone()).collect::<Value>();
     assert_eq!(said("verdict"), json!(["pass", "fail", "fail", "inconclusive", "skipped"]));
     assert_eq!(said("change"), json!([null, "Mend outage.", null, null, null]));
-    assert_eq!(scores[1]["finding"], "short 4 s");
-    assert!(report.text().ends_with("mine survives 1 and fails 2; 1 inconclusive; 1 skipped\n"));
+    assert_eq!(scores[1]["finding"], "4 s lost; short 4 s");
+    assert!(report.text().ends_with("mine survives 1, recovers from 0 and fails 2; 1 inconclusive; 1 skipped\n"));
     assert!(report.text().contains("Stand-ins:\n  mine: An older CoreDNS ran.\nmine survives"));
     assert!(report.markdown().contains("- **on mine** (") && !report.markdown().contains("**one**"));
     for output in [report.text(), report.markdown(), report.html().unwrap()] {
@@ -255,10 +257,31 @@ fn a_scorecard_advises_only_where_an_slo_failed_and_counts_no_doubt_as_survival(
 }
 
 #[test]
+fn a_rating_is_the_same_word_with_its_lost_time_in_every_output() {
+    let lenient = || json!({"slo": [{"id": "short", "maxGap": "10s"}]});
+    let runs = [("brief", 500), ("long", 9100), ("longer", 12_000)].map(|(name, gap)| on("mine", name, gap, lenient()));
+    let report = Report::of(&runs);
+    let scores = document(&report)["scorecards"][0]["scenarios"].take();
+    let rated =
+        [("survives", 500.0, "500 ms lost"), ("recovers", 9100.0, "9.1 s lost"), ("fails", 12_000.0, "12 s lost")];
+    let markup = regex::Regex::new(r"<[^>]*>|\*\*|:").unwrap();
+    for (index, (rating, lost_ms, said)) in rated.into_iter().enumerate() {
+        assert_eq!((&scores[index]["rating"], &scores[index]["lostMs"]), (&json!(rating), &json!(lost_ms)));
+        for output in [report.text(), report.markdown(), report.html().unwrap()] {
+            let words = markup.replace_all(&output, " ").split_whitespace().collect::<Vec<_>>().join(" ");
+            assert!(words.contains(&format!("{rating} {said}")), "{rating} {said}\n{words}");
+        }
+    }
+}
+
+#[test]
 fn topologies_stand_side_by_side_and_the_worst_repeat_decides() {
     let runs = [on("a", "drill", 0, json!({})), on("a", "drill", 4000, json!({})), on("b", "drill", 0, json!({}))];
     let markdown = Report::of(&runs).markdown();
-    assert!(markdown.contains("| drill | ❌ **FAILS**: short 4 s | ✅ survives: no query failed |"), "{markdown}");
+    assert!(
+        markdown.contains("| drill | ❌ **fails**: 4 s lost; short 4 s | ✅ survives: no time lost |"),
+        "{markdown}"
+    );
     assert!(markdown.contains("- **drill on a**: Mend drill."), "{markdown}");
 }
 

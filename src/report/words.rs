@@ -6,18 +6,28 @@ use crate::diagnosis::Diagnosis;
 use crate::verdict::{Bounds, DisruptionResult, GapResult, RunResult, SloResult, Standing, StreamResult, Unit};
 
 pub fn limit(slo: &SloResult) -> String {
-    format!("{} {}", slo.kind, slo.unit.show(slo.limit))
+    let per = slo.per_ms.map(|per| format!(" per {}", millis(per))).unwrap_or_default();
+    format!("{} {}{per}", slo.kind, slo.unit.show(slo.limit))
 }
 
-/// The middle of bounds that lie far apart would feign a precision, so those are given themselves.
+/// One figure for bounds that lie far apart would feign a precision, so those are given themselves.
 pub fn amount(unit: Unit, Bounds { measured, at_least, at_most }: Bounds) -> String {
     match at_most {
         None => format!("over {}", unit.show(measured)),
-        Some(at_most) if at_least > 0.0 && at_most - at_least > (0.1 * measured).max(1000.0) => {
+        Some(at_most) if at_most - at_least > (0.1 * measured).max(if unit == Unit::Ms { 1000.0 } else { 1.0 }) => {
             format!("{} to {}", unit.show(at_least), unit.show(at_most))
         }
         Some(_) => unit.show(measured),
     }
+}
+
+/// Whether nothing was seen, and next to nothing can have gone unseen.
+pub fn is_none(time: Bounds) -> bool {
+    time.measured == 0.0 && time.at_most.is_some_and(|at_most| at_most <= 1000.0)
+}
+
+pub fn lost(time: Bounds) -> String {
+    if is_none(time) { "no time lost".to_owned() } else { format!("{} lost", amount(Unit::Ms, time)) }
 }
 
 pub fn measured(slo: &SloResult) -> String {
@@ -65,6 +75,18 @@ pub fn count(number: usize, noun: &str) -> String {
 
 pub fn outcomes(stream: &StreamResult) -> String {
     stream.outcomes.iter().map(|(outcome, count)| format!("{count} {outcome}")).collect::<Vec<_>>().join(", ")
+}
+
+pub fn wrong_answer(stream: &StreamResult) -> Option<String> {
+    let wrong = stream.first_wrong_answer.as_ref()?;
+    Some(format!("at {}: got {}, expected {}", moment(wrong.at_ms), wrong.got, wrong.expected))
+}
+
+/// The stream that was the first to get a wrong answer, with that answer.
+pub fn first_wrong_answer(run: &RunResult) -> Option<String> {
+    let got = run.streams.iter().filter_map(|stream| Some((stream, stream.first_wrong_answer.as_ref()?.at_ms)));
+    let (stream, _) = got.min_by(|(_, a), (_, b)| a.total_cmp(b))?;
+    Some(format!("first wrong answer ({}) {}", stream.label, wrong_answer(stream)?))
 }
 
 pub fn headline(report: &Report<'_>) -> String {

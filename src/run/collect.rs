@@ -1,6 +1,6 @@
 //! Copies what a cluster knows of a run into its history, before the cluster is deleted.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -69,8 +69,17 @@ fn lines(log: &str) -> impl Iterator<Item = (&str, &str)> {
     })
 }
 
-pub fn probe_log(stream: &Stream) -> String {
+fn probe_log(stream: &Stream) -> String {
     format!("logs/probe-{}-{}.log", stream.probe, stream.node)
+}
+
+/// A sentence for each probe whose collected log says why it ended.
+pub fn last_words(history: &History, store: &Store) -> BTreeSet<String> {
+    let said = |stream: &Stream| {
+        let log = std::fs::read_to_string(store.path(probe_log(stream))).ok()?;
+        Some(format!("The probe {} on {} said: {}", stream.probe, stream.node, log.lines().last()?))
+    };
+    history.streams.iter().filter_map(said).collect()
 }
 
 /// A probe says nothing but why it ends, so one look at a node is usually enough.

@@ -62,8 +62,8 @@ impl Draft {
     pub fn finish(&self, mut history: History, outcome: Result<()>) -> Option<History> {
         history.problems.extend(outcome.err().map(|error| format!("{error:#}")));
         super::complete(&mut history, self.observer.take());
-        let saved = self.store.measure_samples().and_then(|lengths| {
-            history.sample_files = lengths;
+        let saved = self.store.checksums().and_then(|files| {
+            history.sample_files = Some(files);
             self.store.save(&history)
         });
         let failure = saved.err().map(|error| format!("{error:#}"));

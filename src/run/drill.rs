@@ -6,13 +6,13 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 
 use super::draft::Draft;
-use super::{collect, conntrack, lapse};
+use super::{collect, conntrack};
 use crate::cluster::{Cluster, NodeImage, Session, Site};
 use crate::history::{About, History, StepRecord, Store};
 use crate::host::{Interrupt, Progress};
 use crate::model::{Expected, Span, now};
 use crate::observe::Observer;
-use crate::probes::{Group, Home, Live, node_name};
+use crate::probes::{Group, Home, Live, Placement, node_name};
 use crate::scenario::Plan;
 use crate::step::{Done, Stage};
 use crate::topology;
@@ -49,8 +49,6 @@ impl<'a> Drill<'a> {
             Err(error) => return (self.draft.finish(history, Err(error)), Ok(())),
         };
         let outcome = interrupt.or_cancel(self.while_possible(&site, &mut history)).await;
-        let lapses = self.lapses(&history, outcome.is_ok() && history.problems.is_empty()).await;
-        history.problems.extend(lapses.unwrap_or_else(|error| vec![format!("{error:#}")]));
         let unsaved = self.draft.finish(history, outcome);
 
         if keep && interrupt.signal().is_none() {
@@ -78,12 +76,6 @@ impl<'a> Drill<'a> {
             history.problems.insert(0, cause);
         }
         Ok(())
-    }
-
-    async fn lapses(&self, history: &History, is_whole: bool) -> Result<Vec<String>> {
-        let (mut history, store) = (history.clone(), self.store.clone());
-        super::complete(&mut history, self.observer.so_far());
-        tokio::task::spawn_blocking(move || lapse::find(&history, &store, is_whole)).await?
     }
 
     fn begin_history(&self, mut versions: BTreeMap<String, String>) -> History {
@@ -131,6 +123,8 @@ impl<'a> Drill<'a> {
         self.progress.begin("collecting samples and logs");
         self.draft.note(history);
         collect::evidence(&cluster, history, self.store, &self.observer).await;
+        let last_words = collect::last_words(history, self.store);
+        history.about.notes.extend(last_words);
         collect::samples(&cluster, history, self.store).await
     }
 
@@ -155,10 +149,14 @@ impl<'a> Drill<'a> {
         on_change(history);
         let mut stage =
             Stage::new(self.plan, cluster, history, (self.store, &on_change), (live, home, truths), coredns);
-        self.set_up(&mut stage).await?;
-        self.observer.start(&cluster.api, &stage.home.dns().await?).await?;
-        self.start_probes(&mut stage).await?;
-        self.take_steps(&mut stage).await?;
+        let logs = stage.logs.clone();
+        let steps = async {
+            self.set_up(&mut stage).await?;
+            self.observer.start(&cluster.api, &stage.home.dns().await?).await?;
+            self.start_probes(&mut stage).await?;
+            self.take_steps(&mut stage).await
+        };
+        logs.during(steps).await?;
         stage.history.end = now();
         self.draft.note(stage.history);
         stage.live.await_last_samples(stage.history, Duration::from_secs(10)).await;
@@ -212,7 +210,7 @@ impl<'a> Drill<'a> {
             let name = format!("probe-{}", probe.name);
             stage
                 .home
-                .deploy(&Group { name: &name, nodes: Some(&nodes), asker: &probe.asker(), streams: &specs })
+                .deploy(&Group { name: &name, nodes: Placement::On(&nodes), asker: &probe.asker(), streams: &specs })
                 .await?;
         }
         stage.history.start = stage.live.await_baseline(stage.history).await?;

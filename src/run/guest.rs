@@ -14,6 +14,7 @@ use crate::agent::ship::Order;
 use crate::cluster::leftovers::Cleaned;
 use crate::cluster::{AgentImage, Api, ObjectId, Patch, agent_command, kind_nodes};
 use crate::conformance::Suite;
+use crate::history::run_list::{self, Listed};
 use crate::history::{About, History, StepRecord, Store};
 use crate::host::{Interrupt, Poll, Progress, Screen, invocation, machine, poll_until};
 use crate::manifest::{self, text_at};
@@ -101,6 +102,7 @@ impl Visit<'_> {
         };
         history.problems.extend(disk.map(|error| format!("{error:#}")));
         let unsaved = draft.finish(history, outcome);
+        let listed = run_list::seal(self.out, vec![Listed::new(name, "default", None)]);
 
         progress.begin(format!("removing the namespace {namespace}"));
         let removed = remove(&self.api, &namespace, &progress).await.map_err(|error| {
@@ -108,7 +110,7 @@ impl Visit<'_> {
                 "{error:#}\n  help: run `dnsdrill clean --context` later, to remove the namespace {namespace}"
             )
         });
-        Ok((super::judge(store, unsaved).await?, removed))
+        Ok((super::judge(store, unsaved).await?, super::both(removed, listed)))
     }
 
     /// Returns the cluster's version. All that the run makes lies in the namespace or bears its name, so that is the

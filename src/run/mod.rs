@@ -5,7 +5,6 @@ mod conntrack;
 mod draft;
 mod drill;
 pub mod guest;
-mod lapse;
 mod skip;
 mod standard;
 pub mod watch;
@@ -20,10 +19,10 @@ use self::drill::Drill;
 pub use self::standard::Standard;
 use crate::cluster::{EngineChoice, NodeImage, Payload, Session};
 use crate::history::journal::Journal;
+use crate::history::run_list::{self, Listed};
 use crate::history::{History, Store};
 use crate::host::{Interrupt, Progress, Screen};
 use crate::model::now;
-use crate::probes::replicas;
 use crate::scenario::{KubernetesVersion, Plan};
 use crate::topology;
 use crate::verdict::{self, RunResult};
@@ -65,12 +64,14 @@ pub async fn run_all(
     out: &Path,
     interrupt: &Interrupt,
 ) -> (Vec<RunResult>, Result<()>) {
-    let ran = match plans.iter().try_for_each(|plan| draft::announce(plan, out)) {
+    let listed: Vec<Listed> = plans.iter().map(|plan| Listed::new(&plan.name, &plan.variant, plan.repeat)).collect();
+    let announced = plans.iter().try_for_each(|plan| draft::announce(plan, out));
+    let (results, outcome) = match announced.and_then(|()| run_list::write(out, listed.clone())) {
         Ok(()) => run_announced(plans, options, out, interrupt).await,
         Err(error) => (Vec::new(), Err(error)),
     };
     plans.iter().for_each(|plan| draft::withdraw(plan, out));
-    ran
+    (results, both(outcome, run_list::seal(out, listed)))
 }
 
 async fn run_announced(
@@ -178,10 +179,7 @@ async fn prepare(
 /// Makes a history fit to be judged, however far its run has got.
 fn complete(history: &mut History, journal: Journal) {
     history.journal = journal;
-    history.streams = replicas::expand(&history.streams, &history.journal, history.start);
-    if history.start == 0 {
-        history.streams.clear();
-    } else if history.end == 0 {
+    if history.start != 0 && history.end == 0 {
         history.end = now();
         if let Some(unfinished) = history.steps.last_mut().filter(|step| step.end == step.start) {
             unfinished.end = history.end;

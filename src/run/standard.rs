@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use crate::history::History;
-use crate::model::{Slo, text};
+use crate::model::{Objective, Slo, text};
 use crate::scenario::Plan;
+use crate::verdict::{Window, can_show};
 
 pub struct Standard {
     /// The file's name in messages.
@@ -49,7 +50,7 @@ impl Standard {
     }
 }
 
-/// What an SLO names and the run does not have.
+/// What an SLO names or needs, and the run does not have.
 fn lack(slo: &Slo, history: &History) -> Option<String> {
     fn missing<'a>(
         what: &str,
@@ -68,4 +69,16 @@ fn lack(slo: &Slo, history: &History) -> Option<String> {
         .or_else(|| {
             missing("probe on", slo.nodes.iter().map(ToString::to_string), streams().map(|stream| &stream.node))
         })
+        .or_else(|| lack_of_witness(slo, history))
+}
+
+fn lack_of_witness(slo: &Slo, history: &History) -> Option<String> {
+    let window = Window::of(slo, history)?;
+    let covered = history.streams.iter().filter(|stream| slo.covers(&stream.probe, &stream.node));
+    let witnesses = covered.filter(|stream| can_show(&slo.objective, stream, window));
+    match witnesses.map(|stream| stream.spec.interval).max() {
+        Some(interval) => slo.objective.check_interval(interval).err(),
+        None => matches!(slo.objective, Objective::MaxPropagation(_))
+            .then(|| "none of its probes asked for a record that changed\nleave this SLO out".to_owned()),
+    }
 }

@@ -4,6 +4,7 @@ use serde::de::Error as _;
 
 use super::limits::MOST_VARIANTS;
 use super::params::Params;
+use super::validate::Purpose;
 use super::{Choice, Plan, Source, foreign, validate};
 use crate::model::text;
 use crate::yaml::{self, Entry, Node, Problem, Problems, Value};
@@ -25,13 +26,28 @@ impl Scenario {
 
     /// On a topology from the command line there is one plan: the default variant, without its remedies.
     pub fn load_on(source: &Source, overrides: &[(String, String)], choice: &Choice) -> Result<Self, Problems> {
+        Self::load_for(Purpose::Run, source, overrides, choice)
+    }
+
+    /// Its SLOs will meet the probes of those runs, so they are not held against its own.
+    pub fn load_for_stored_runs(source: &Source, overrides: &[(String, String)]) -> Result<Self, Problems> {
+        Self::load_for(Purpose::JudgeStoredRuns, source, overrides, &Choice::default())
+    }
+
+    fn load_for(
+        purpose: Purpose,
+        source: &Source,
+        overrides: &[(String, String)],
+        choice: &Choice,
+    ) -> Result<Self, Problems> {
         let (is_foreign, nothing) = (!choice.topologies.is_empty(), Choice::default());
         let fail = |problems| Problems::new(&source.label, problems);
         let root = only_document(&source.text).map_err(|problem| fail(vec![problem]))?;
         let variants = variants(&root).map_err(|problem| fail(vec![problem]))?;
         let (mut plans, mut problems) = (Vec::new(), Vec::new());
         for variant in &variants {
-            match resolve(source, &root, variant, overrides, if is_foreign { &nothing } else { choice }, false) {
+            match resolve(source, &root, variant, overrides, if is_foreign { &nothing } else { choice }, false, purpose)
+            {
                 Ok(plan) => plans.push(plan),
                 Err(found) => problems.extend(found),
             }
@@ -50,7 +66,8 @@ impl Scenario {
         if is_foreign || root.get(foreign::KEY).is_some() && overrides.is_empty() {
             let default = &variants[plans.iter().position(|plan| plan.is_default).unwrap_or(0)];
             let variant = foreign::variant(&root, default).map_err(|problem| fail(vec![problem]))?;
-            match resolve(source, &root, &variant, overrides, if is_foreign { choice } else { &nothing }, true) {
+            match resolve(source, &root, &variant, overrides, if is_foreign { choice } else { &nothing }, true, purpose)
+            {
                 Ok(mut plan) if is_foreign => {
                     plan.is_default = true;
                     plans = vec![plan];
@@ -108,6 +125,7 @@ fn resolve(
     overrides: &[(String, String)],
     choice: &Choice,
     is_foreign: bool,
+    purpose: Purpose,
 ) -> Result<Plan, Vec<Problem>> {
     let (mut plan, tree) = read(root, variant, overrides, is_foreign).map_err(|problem| vec![problem])?;
     plan.dir = source.dir.clone();
@@ -117,7 +135,7 @@ fn resolve(
         plan.variant_summary =
             Some(format!("On the topology {names}, without any remedy. {own}").trim_end().to_owned());
     }
-    let problems = validate::complete(&mut plan, source, &tree, choice, overrides);
+    let problems = validate::complete(&mut plan, source, &tree, choice, overrides, purpose);
     if problems.is_empty() { Ok(plan) } else { Err(problems) }
 }
 

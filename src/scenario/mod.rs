@@ -16,6 +16,7 @@ pub mod step;
 mod target;
 mod topology;
 mod validate;
+mod witness;
 
 pub use cluster::{Address, ClusterSpec, IpFamily, KubernetesVersion, ProxyMode};
 #[cfg(test)]

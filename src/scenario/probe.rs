@@ -62,6 +62,12 @@ impl Probe {
         vec![Probe::default()]
     }
 
+    /// What `watch` sends by default. A cache can answer the first through an outage, but not the second.
+    pub fn of_watch() -> Vec<Probe> {
+        let (name, ask) = ("uncached".to_owned(), Ask::Preset(Preset::Unique));
+        vec![Probe::default(), Probe { name, ask, interval: Some(Span::millis(50)), ..Probe::default() }]
+    }
+
     pub fn interval(&self) -> Span {
         self.interval.unwrap_or(self.client.default_interval())
     }
@@ -109,6 +115,9 @@ impl Probe {
         }
         problems
             .extend(self.client.check_schedule(self.interval(), self.timeout()).err().map(|error| ("interval", error)));
+        if let Ask::Question { name, .. } = &self.ask {
+            problems.extend(self.client.check_name(name).err().map(|error| ("ask", error)));
+        }
         problems
     }
 

@@ -3,10 +3,18 @@
 use std::collections::HashSet;
 
 use super::step::Record;
-use super::{Action, Ask, Choice, ClusterSpec, IpFamily, NodeRef, Plan, Source, contents, kind, limits, sequence};
+use super::{
+    Action, Ask, Choice, ClusterSpec, IpFamily, NodeRef, Plan, Source, contents, kind, limits, sequence, witness,
+};
 use crate::manifest;
-use crate::model::{NodeName, Objective, Role, Slo, text};
+use crate::model::{NodeName, Role, Slo, text};
 use crate::yaml::{Node, Problem};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Run,
+    JudgeStoredRuns,
+}
 
 pub fn complete(
     plan: &mut Plan,
@@ -14,6 +22,7 @@ pub fn complete(
     tree: &Node,
     choice: &Choice,
     overrides: &[(String, String)],
+    purpose: Purpose,
 ) -> Vec<Problem> {
     number_unnamed_slos(plan, tree);
     let mut findings = Findings { tree, list: Vec::new() };
@@ -31,6 +40,9 @@ pub fn complete(
     probes(plan, &mut findings);
     sequence::check(plan, &mut findings);
     slos(plan, &mut findings);
+    if purpose == Purpose::Run {
+        witness::check(plan, &mut findings);
+    }
     findings.list
 }
 
@@ -165,8 +177,8 @@ fn slos(plan: &Plan, findings: &mut Findings<'_>) {
         if plan.slo[..index].iter().any(|earlier| earlier.id == slo.id) {
             findings.add(&format!("{place}/id"), format!("two SLOs have the id {:?}\ngive each its own", slo.id));
         }
-        if slo.objective == Objective::NoWrongAnswers(false) {
-            findings.add(&place, "`noWrongAnswers: false` could never fail\nwrite true, or remove the entry");
+        if let Err(refusal) = slo.objective.check() {
+            findings.add(&format!("{place}/{}", slo.kind()), refusal);
         }
         scope(plan, slo, &place, findings);
         window(plan, slo, &place, findings);

@@ -108,8 +108,10 @@ async fn node_ready(stage: &Stage<'_>, node: &NodeRef, wanted: bool, since: Micr
 }
 
 async fn logged(stage: &Stage<'_>, pattern: &Pattern, pods: &Pods, oldest: Micros) -> Result<Finding> {
-    let mut read = 0;
-    for pod in stage.pods_on_nodes(pods).await? {
+    let (mut read, mut all) = (0, stage.pods_on_nodes(pods).await?);
+    let is_gone = |pod: &Value| all.iter().all(|present| present["metadata"]["uid"] != pod["metadata"]["uid"]);
+    all.extend(stage.logs.pods(pods).into_iter().filter(is_gone).collect::<Vec<_>>());
+    for pod in all {
         let Some(node) = stage.cluster.node_of(&pod).ok().filter(|node| node.is_powered()) else { continue };
         let (log, clock) = (node.pod_log(&pod).await?, stage.history.clock(&node.name.to_string()));
         let mut recent = log.lines().filter_map(|line| match line.splitn(4, ' ').collect::<Vec<_>>()[..] {

@@ -9,7 +9,7 @@ use futures::future::try_join_all;
 use super::{Fault, Stage};
 use crate::host::{Poll, poll_until};
 use crate::model::{Client, NodeName, Span, StreamSpec};
-use crate::probes::Group;
+use crate::probes::{Group, Placement};
 use crate::scenario::Asker;
 use crate::scenario::step::Load;
 
@@ -40,7 +40,12 @@ pub async fn inject(stage: &Stage<'_>, args: &Load) -> Result<Loaded> {
     };
     stage
         .home
-        .deploy(&Group { name: &loaded.name, nodes: Some(&loaded.nodes), asker: &Asker::default(), streams: &[stream] })
+        .deploy(&Group {
+            name: &loaded.name,
+            nodes: Placement::On(&loaded.nodes),
+            asker: &Asker::default(),
+            streams: &[stream],
+        })
         .await?;
     Ok(loaded)
 }

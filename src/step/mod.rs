@@ -6,6 +6,7 @@ mod corefile;
 mod cut_apiserver;
 mod drain;
 mod drop_traffic;
+mod kept_logs;
 mod load;
 mod membership;
 mod node_file;
@@ -23,6 +24,7 @@ use anyhow::{Context, Result};
 use async_trait::async_trait;
 pub use stage::Stage;
 
+use self::kept_logs::KeptLogs;
 use crate::history::{Effect, FaultRecord, only_looks};
 use crate::model::{Micros, NodeName, Range, now};
 use crate::scenario::{Action, Pods, Step};

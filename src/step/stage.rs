@@ -1,11 +1,12 @@
 use std::num::NonZeroU16;
+use std::rc::Rc;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use super::Held;
 use super::run::Background;
-use crate::cluster::{Cluster, Node, ObjectId};
+use super::{Held, KeptLogs};
+use crate::cluster::{Api, Cluster, Node, ObjectId};
 use crate::history::{History, PowerCut, Store};
 use crate::manifest;
 use crate::model::{Expected, Micros, NodeName, TruthChange, now};
@@ -24,6 +25,7 @@ pub struct Stage<'a> {
     pub live: Live,
     pub home: Home,
     pub truths: Truths,
+    pub logs: Rc<KeptLogs<'a>>,
     pub(super) coredns: CoreDns,
     /// Events from before this are the cluster's own start.
     pub(super) opened: Micros,
@@ -32,6 +34,15 @@ pub struct Stage<'a> {
     pub(super) steps_begun: usize,
     pub(super) held: Vec<Held>,
     pub(super) background: Vec<Background>,
+}
+
+/// With those that are being deleted.
+pub(super) async fn find_pods(api: &Api, pods: &Pods) -> Result<Vec<Value>> {
+    match pods {
+        Pods::Dns => Dns::find(api).await?.pods().await,
+        Pods::DnsCache => api.pods_of(&Dns::find(api).await?.cache().await?).await,
+        Pods::Labelled(selector) => api.list("pods", None, selector).await,
+    }
 }
 
 impl<'a> Stage<'a> {
@@ -52,6 +63,7 @@ impl<'a> Stage<'a> {
             live,
             home,
             truths,
+            logs: Rc::new(KeptLogs::new(plan, cluster)),
             coredns,
             opened: now(),
             last_change: now(),
@@ -102,12 +114,7 @@ impl<'a> Stage<'a> {
 
     /// Those that are not being deleted, by namespace and name.
     pub(super) async fn pods(&self, pods: &Pods) -> Result<Vec<Value>> {
-        let api = &self.cluster.api;
-        let all = match pods {
-            Pods::Dns => Dns::find(api).await?.pods().await?,
-            Pods::DnsCache => api.pods_of(&Dns::find(api).await?.cache().await?).await?,
-            Pods::Labelled(selector) => api.list("pods", None, selector).await?,
-        };
+        let all = find_pods(&self.cluster.api, pods).await?;
         Ok(all.into_iter().filter(|pod| !manifest::is_terminating(pod)).collect())
     }
 

@@ -34,7 +34,7 @@ async fn order(stage: &Stage<'_>, behaviour: Behaviour) -> Result<()> {
 async fn observe(stage: &Stage<'_>, behaviour: Behaviour) -> Result<String> {
     let (outcome, delay) = match behaviour {
         Behaviour::Answer => (Outcome::Ok, Duration::ZERO),
-        Behaviour::Slow(delay) => (Outcome::Ok, delay.0),
+        Behaviour::Slow(delay) => (Outcome::Slow, delay.0),
         Behaviour::Drop => (Outcome::Timeout, Duration::ZERO),
         Behaviour::ServFail => (Outcome::ServFail, Duration::ZERO),
     };
@@ -47,7 +47,10 @@ async fn observe(stage: &Stage<'_>, behaviour: Behaviour) -> Result<String> {
         let result: Value = serde_json::from_slice(&probe.output().await?.stdout)?;
         let stream = &result["runs"][0]["streams"][0];
         let latency = stream["latencyMs"]["max"].as_f64();
-        if stream["outcomes"][outcome.to_string()].is_null() || latency.unwrap_or(0.0) < delay.as_secs_f64() * 1000.0 {
+        let got = |outcome: Outcome| !stream["outcomes"][outcome.to_string()].is_null();
+        // A short delay is not yet slow.
+        let outcome = if outcome == Outcome::Slow && got(Outcome::Ok) { Outcome::Ok } else { outcome };
+        if !got(outcome) || latency.unwrap_or(0.0) < delay.as_secs_f64() * 1000.0 {
             return Ok(Poll::Pending(format!("a query got {}", stream["outcomes"])));
         }
         let after = latency.map(|latency| format!(" after {latency:.0} ms")).unwrap_or_default();

@@ -1,37 +1,46 @@
 //! Compares each reply with the truth of its moment.
 
-use crate::history::{Clock, Reply, Sample, Stream};
+use crate::history::{Clock, Reply, Sample, Samples, Stream};
 use crate::model::{Answer, Micros, Outcome, SECOND, Truth};
 
-/// A sample that says something about the server, on the harness's clock.
+/// A right answer that takes longer is slow.
+const IN_TIME: Micros = SECOND;
+
+/// A sample on the harness's clock, with what it says about the server.
 #[derive(Clone, Copy, Debug)]
 pub struct Point {
     pub at: Micros,
     pub latency: u32,
-    pub outcome: Outcome,
+    /// `None` if it says nothing, because the probe may be to blame.
+    pub outcome: Option<Outcome>,
     /// The answer was true before a change, and no longer is.
     pub outdated: bool,
+    pub reply: Reply,
 }
 
-/// `None` for a sample that counts as unobserved.
 #[inline]
-pub fn classify(stream: &Stream, clock: Clock, answers: &[(Answer, u32)], sample: &Sample) -> Option<Point> {
-    let at = sample.sent - clock.offset;
-    let latency = Micros::from(sample.latency);
+pub fn classify(stream: &Stream, clock: Clock, recorded: &Samples, sample: &Sample) -> Point {
+    let (at, latency) = (sample.sent - clock.offset, Micros::from(sample.latency));
     let (outcome, outdated) = match sample.reply {
-        Reply::Starved => return None,
-        Reply::ServFail => (Outcome::ServFail, false),
-        Reply::Refused => (Outcome::Refused, false),
-        Reply::Rejected => (Outcome::Rejected, false),
-        Reply::Timeout => (Outcome::Timeout, false),
-        Reply::Malformed => (Outcome::Malformed, false),
         Reply::Answer(number) => {
-            let (answer, ttl) = &answers[number as usize];
-            compare(&stream.truth, answer, *ttl, at - clock.error, at + latency + clock.error)
+            let (answer, ttl) = &recorded.answers[number as usize];
+            let (outcome, outdated) =
+                compare(&stream.truth, answer, *ttl, at - clock.error, at + latency + clock.error);
+            (Some(if outcome == Outcome::Ok && latency > IN_TIME { Outcome::Slow } else { outcome }), outdated)
         }
+        Reply::ServFail => (Some(Outcome::ServFail), false),
+        Reply::Refused => (Some(Outcome::Refused), false),
+        Reply::NotImp => (Some(Outcome::NotImp), false),
+        Reply::FormErr => (Some(Outcome::FormErr), false),
+        Reply::Referral => (Some(Outcome::Referral), false),
+        Reply::Rejected => (Some(Outcome::Rejected), false),
+        Reply::Timeout => (Some(Outcome::Timeout), false),
+        Reply::Malformed => (Some(Outcome::Malformed), false),
+        Reply::Abandoned => (None, false),
     };
-    let slow = outcome == Outcome::Ok && stream.spec.client.is_resolver() && latency > SECOND;
-    Some(Point { at, latency: sample.latency, outcome: if slow { Outcome::Slow } else { outcome }, outdated })
+    let is_probes_fault = matches!(outcome, Some(Outcome::Timeout | Outcome::Slow))
+        && (2 * recorded.stalled(sample.wait()) > latency || recorded.overflowed(sample.wait()));
+    Point { at, latency: sample.latency, outcome: outcome.filter(|_| !is_probes_fault), outdated, reply: sample.reply }
 }
 
 /// The server made its answer at some moment between `asked` and `answered`, and gets the benefit of that doubt.

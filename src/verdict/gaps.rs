@@ -1,86 +1,127 @@
-//! Gaps and disruptions as a window sees them.
+//! Gaps: the times in which a client got next to nothing.
 
-use super::measure::Window;
-use super::track::{Blind, Gap, Track};
+use super::slots::{Source, State};
+use super::view::{Burst, Stretch, View};
+use super::waits::NOTABLE;
 use crate::model::{Micros, Range};
 
-/// A gap or a disruption, with the bounds of its length.
-#[derive(Clone, Copy, Debug)]
-pub struct Outage {
-    /// From its first to its last failed sample.
-    pub failing: Range,
-    pub at_least: Micros,
-    /// `None` while it is open.
-    pub at_most: Option<Micros>,
+/// A stretch of up to this many slots is one gap if at most one in `GOOD_ONE_IN` of them is good.
+const MOST_SLOTS: u64 = 100;
+const GOOD_ONE_IN: u64 = 10;
+
+pub struct Gaps {
+    /// Those that are made of bad slots.
+    pub stretches: Vec<Stretch>,
+    /// The waits for a right answer, in the order of their starts. They may overlap.
+    waits: Vec<Range>,
 }
 
-impl Outage {
-    pub fn length(&self) -> Micros {
-        self.at_most.map_or(self.at_least, |at_most| self.at_least.midpoint(at_most))
+/// A gap as a result lists it: a stretch with the waits around it, or a notable wait alone.
+#[derive(Clone, Copy)]
+pub struct Gap {
+    pub stretch: Option<Stretch>,
+    pub wait: Option<Range>,
+}
+
+impl Gap {
+    pub fn range(self) -> Range {
+        self.stretch.map(Stretch::range).or(self.wait).expect("a gap has one of them")
+    }
+
+    pub fn len(self) -> Micros {
+        self.range().len().max(self.wait.map_or(0, Range::len))
     }
 }
 
-/// The part of a track that lies in a window.
-pub struct Clipped {
-    pub gaps: Vec<Gap>,
-    pub blind: Vec<Blind>,
-    window: Window,
-    quiet: Micros,
-}
+impl Gaps {
+    pub fn new(view: View<'_>, bursts: &[Burst]) -> Self {
+        Self { stretches: stretches(view, bursts), waits: waits(view) }
+    }
 
-impl Clipped {
-    pub fn new(track: &Track, window: Window) -> Self {
-        let clip_blind = |blind: Blind| {
-            Some(Blind { range: blind.range.intersect(window.range)?, open: blind.open && !window.closed })
-        };
-        let mut blind: Vec<Blind> = track.blind.iter().copied().filter_map(clip_blind).collect();
-        let mut gaps = Vec::new();
-        for gap in &track.gaps {
-            let Some(outer) = gap.outer.intersect(window.range) else { continue };
-            let sure: Vec<Range> = gap.sure.iter().filter_map(|piece| piece.intersect(window.range)).collect();
-            let open = gap.open && !window.closed;
-            if sure.is_empty() {
-                blind.push(Blind { range: outer, open });
+    /// `window` begins with a streak, and ends with one.
+    pub fn longest(&self, view: View<'_>, window: Range) -> Micros {
+        let waits = self.waits.iter().filter_map(|wait| wait.intersect(window)).map(Range::len);
+        let stretches = view.clip(&self.stretches, window).map(Stretch::len);
+        stretches.chain(waits.filter(|wait| *wait > view.slots.pace)).max().unwrap_or(0)
+    }
+
+    /// In order.
+    pub fn list(&self) -> Vec<Gap> {
+        let (mut gaps, mut reach) = (Vec::<Gap>::new(), Micros::MIN);
+        let (mut stretches, mut waits) =
+            (self.stretches.iter().copied().peekable(), self.waits.iter().copied().peekable());
+        loop {
+            let is_due = |stretch: &Stretch| waits.peek().is_none_or(|wait| stretch.start <= wait.start);
+            if let Some(stretch) = stretches.next_if(is_due) {
+                match gaps.last_mut().filter(|gap| gap.stretch.is_none() && stretch.start < reach) {
+                    Some(gap) => gap.stretch = Some(stretch),
+                    None => gaps.push(Gap { stretch: Some(stretch), wait: None }),
+                }
+                reach = reach.max(stretch.end);
+            } else if let Some(wait) = waits.next() {
+                match gaps.last_mut().filter(|_| wait.start < reach) {
+                    Some(gap) => gap.wait = gap.wait.filter(|known| known.len() >= wait.len()).or(Some(wait)),
+                    None => gaps.push(Gap { stretch: None, wait: Some(wait) }),
+                }
+                reach = reach.max(wait.end);
             } else {
-                gaps.push(Gap { sure, outer, open, settled: gap.settled && outer.end == gap.outer.end });
+                gaps.retain(|gap| gap.stretch.is_some() || gap.len() > NOTABLE);
+                return gaps;
             }
         }
-        Self { gaps, blind, window, quiet: track.quiet }
-    }
-
-    pub fn gap_outages(&self) -> Vec<Outage> {
-        let outage = |gap: &Gap| Outage {
-            failing: failing(std::slice::from_ref(gap)),
-            at_least: gap.sure.iter().map(|piece| piece.len()).max().unwrap_or(0),
-            at_most: (!gap.open).then_some(gap.outer.len()),
-        };
-        self.gaps.iter().map(outage).collect()
-    }
-
-    /// Gaps that may be less than the quiet time apart give the upper bound, and those that surely are, the lower.
-    pub fn disruptions(&self) -> Vec<Outage> {
-        let groups: Vec<&[Gap]> = self.gaps.chunk_by(|a, b| b.outer.start - a.outer.end < self.quiet).collect();
-        let outage = |(index, group): (usize, &&[Gap])| {
-            let sure: Vec<Range> = group.iter().flat_map(|gap| gap.sure.iter().copied()).collect();
-            let chains = sure.chunk_by(|a, b| b.start - a.end < self.quiet);
-            let (first, last) = (&group[0], &group[group.len() - 1]);
-            let end = if last.settled || index + 1 < groups.len() {
-                Some(last.outer.end)
-            } else {
-                self.window.closed.then_some(self.window.range.end)
-            };
-            Outage {
-                failing: failing(group),
-                at_least: chains.map(|chain| chain[chain.len() - 1].end - chain[0].start).max().unwrap_or(0),
-                at_most: end.map(|end| end - first.outer.start),
-            }
-        };
-        groups.iter().enumerate().map(outage).collect()
     }
 }
 
-/// From the first to the last failed sample of at least one gap.
-pub fn failing(gaps: &[Gap]) -> Range {
-    let last = &gaps[gaps.len() - 1].sure;
-    Range::new(gaps[0].sure[0].start, last[last.len() - 1].end)
+/// Joins two bursts if some stretch holds them both: one that begins and ends bad, is short, and has few good slots.
+fn stretches(view: View<'_>, bursts: &[Burst]) -> Vec<Stretch> {
+    let (mut stretches, mut first, mut reach) = (Vec::new(), 0, 0);
+    for (index, left) in bursts.iter().enumerate() {
+        // The slots from the last of the left burst to the first of the right one, and the good ones among them.
+        let (mut between, mut good) = (2u64, 0u64);
+        for (other, right) in bursts.iter().enumerate().skip(index + 1) {
+            (between, good) = (between.saturating_add(right.good_before), good.saturating_add(right.good_before));
+            if between > MOST_SLOTS || good * GOOD_ONE_IN > MOST_SLOTS {
+                break;
+            }
+            if good * GOOD_ONE_IN <= between + (left.slots - 1) + (right.slots - 1) {
+                reach = reach.max(other);
+            }
+            between += right.slots;
+        }
+        if reach <= index {
+            stretches.push(view.stretch(&bursts[first], left));
+            first = index + 1;
+        }
+    }
+    stretches
+}
+
+/// An excuse ends a wait, and so does an unknown slot that is taken to be answered. A short hole between good slots
+/// begins none.
+fn waits(view: View<'_>) -> Vec<Range> {
+    let (streaks, mut waits, mut first) = (&view.slots.streaks, Vec::new(), 0);
+    for wait in &view.slots.waits {
+        while streaks.get(first + 1).is_some_and(|next| next.start <= wait.start) {
+            first += 1;
+        }
+        let (mut start, mut end) = (None, streaks[first].start);
+        for streak in streaks[first..].iter().take_while(|streak| streak.start < wait.end) {
+            if streak.start != end {
+                break;
+            }
+            if view.is_unknown(streak) && !view.at_worst {
+                waits.extend(start.take().map(|start| Range::new(start, streak.start)));
+            } else if view.is_unknown(streak)
+                || streak.source == Source::Sample
+                || matches!(streak.state, State::Bad(_))
+            {
+                start.get_or_insert(streak.start.max(wait.start));
+            }
+            end = streak.end;
+        }
+        waits.extend(start.map(|start| Range::new(start, wait.end.min(end))));
+    }
+    waits.retain(|wait| wait.len() > view.slots.pace);
+    waits.sort_by_key(|wait| wait.start);
+    waits
 }

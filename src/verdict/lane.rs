@@ -4,11 +4,11 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use super::classify::Point;
-use super::gaps::Outage;
-use super::measure::commonest;
-use super::points::Points;
+use super::coverage::Reason;
+use super::slots::State;
 use super::tally::{Counts, percentile};
 use super::track::Track;
+use super::view::View;
 use crate::history::History;
 use crate::model::{Micros, Outcome, Range};
 
@@ -17,14 +17,14 @@ const SINGLE_QUERIES: usize = 100_000;
 const SUMS: usize = 30_000;
 const HOLES: usize = 2_000;
 /// How many queries are kept on either side of an edge.
-const AROUND: u64 = 40;
+const AROUND: Micros = 40;
 
 /// Moments count from the start of the measurement.
 #[derive(Clone, Debug, Default)]
 pub struct Lane {
     /// Every query is in exactly one, in the order of time.
     pub cells: Vec<Cell>,
-    pub off: Vec<Range>,
+    pub excused: Vec<(Range, Reason)>,
     /// The longest ones.
     pub unobserved: Vec<Range>,
 }
@@ -43,23 +43,27 @@ pub struct Cell {
 }
 
 /// The edges of the first `outages` get their single queries first.
-pub fn condense<'a>(history: &History, track: &Track, outages: impl IntoIterator<Item = &'a [Outage]>) -> Lane {
-    let run = Range::new(history.start, history.end);
+pub fn condense(history: &History, track: &Track<'_>, view: View<'_>, outages: [Vec<Range>; 2]) -> Lane {
+    let (run, interval) = (Range::new(history.start, history.end), track.slots.interval);
     let share = |total: usize| (total / history.streams.len().max(1)).max(1);
+    let within = |range: Range| {
+        let range = range.intersect(run).filter(|range| range.len() > 0)?;
+        Some(Range::new(range.start - run.start, range.end - run.start))
+    };
 
-    let mut ranges = track.off.clone();
-    for outages in outages {
-        let from = ranges.len();
-        ranges.extend(outages.iter().map(|outage| outage.failing));
-        ranges[from..].sort_by_key(|range| Reverse(range.len()));
+    let mut ranges: Vec<Range> = track.expected.reboots().collect();
+    for mut outages in outages {
+        outages.sort_by_key(|range| Reverse(range.len()));
+        ranges.extend(outages);
     }
-    let single = around(&track.points, run, &ranges, share(SINGLE_QUERIES).min(10_000));
+    let single = around(&ranges, interval, share(SINGLE_QUERIES).min(10_000));
 
-    let width = (run.len() / share(SUMS).min(1000) as Micros).max(2 * track.interval).max(1);
-    let mut single = single.into_iter().peekable();
+    let width = (run.len() / share(SUMS).min(1000) as Micros).max(2 * interval).max(1);
+    let mut single = single.into_iter().map(|slot| slot * interval).peekable();
     let (mut cells, mut gathered, mut cell_end) = (Vec::new(), Vec::new(), Micros::MIN);
-    track.points.within(run).enumerate().for_each(|(index, point)| {
-        let is_single = single.next_if_eq(&(index as u64)).is_some();
+    track.points.within(Range::new(run.start, run.end + 1)).filter(|point| point.outcome.is_some()).for_each(|point| {
+        while single.next_if(|slot| slot + interval <= point.at).is_some() {}
+        let is_single = single.peek().is_some_and(|slot| *slot <= point.at);
         if is_single || point.at >= cell_end {
             cells.extend(cell(&gathered, run.start));
             gathered.clear();
@@ -68,33 +72,32 @@ pub fn condense<'a>(history: &History, track: &Track, outages: impl IntoIterator
         gathered.push(point);
     });
     cells.extend(cell(&gathered, run.start));
+    let without_replica = track.slots.streaks.iter().filter(|streak| streak.state == State::Bad(Outcome::NoReplica));
+    cells.extend(without_replica.map(|streak| Cell {
+        sent: Range::new(streak.start - run.start, streak.last - run.start),
+        count: streak.slots as usize,
+        failed: streak.slots as usize,
+        outcome: Outcome::NoReplica,
+        latency: None,
+    }));
 
-    let within = |range: &Range| {
-        let range = range.intersect(run).filter(|range| range.len() > 0)?;
-        Some(Range::new(range.start - run.start, range.end - run.start))
-    };
-    let left_off = Range::new(track.extent.map_or(run.start, |extent| extent.end), run.end);
-    let not_yet = Range::new(run.start, track.extent.map_or(run.start, |extent| extent.start));
-    let mut unobserved: Vec<Range> = track.unobserved.iter().filter_map(within).collect();
+    let unknown = track.slots.streaks.iter().filter(|streak| view.is_unknown(streak));
+    let mut unobserved: Vec<Range> =
+        unknown.filter_map(|streak| within(Range::new(streak.start, streak.end))).collect();
     unobserved.sort_by_key(|hole| Reverse(hole.len()));
     unobserved.truncate(share(HOLES).min(200));
-    Lane {
-        cells,
-        off: [&not_yet].into_iter().chain(&track.off).chain([&left_off]).filter_map(within).collect(),
-        unobserved,
-    }
+    let excused = track.expected.excuses.iter().filter_map(|excuse| Some((within(excuse.during)?, excuse.reason)));
+    Lane { cells, excused: excused.collect(), unobserved }
 }
 
-/// The places, among the run's points, of those near the ends of some ranges, until there are about `most`.
-fn around(points: &Points, run: Range, ranges: &[Range], most: usize) -> BTreeSet<u64> {
-    let (mut marked, total) = (BTreeSet::new(), points.count(run).total());
+/// The times near the ends of some ranges, counted in intervals, until there are about `most`.
+fn around(ranges: &[Range], interval: Micros, most: usize) -> BTreeSet<Micros> {
+    let mut marked = BTreeSet::new();
     for edge in ranges.iter().flat_map(|range| [range.start, range.end]) {
         if marked.len() >= most {
             break;
         }
-        // No point lies before the run.
-        let index = points.before(edge).total().min(total);
-        marked.extend(index.saturating_sub(AROUND)..(index + AROUND).min(total));
+        marked.extend(edge / interval - AROUND..edge / interval + AROUND);
     }
     marked
 }
@@ -102,14 +105,14 @@ fn around(points: &Points, run: Range, ranges: &[Range], most: usize) -> BTreeSe
 fn cell(points: &[Point], zero: Micros) -> Option<Cell> {
     let sent = Range::new(points.first()?.at - zero, points.last()?.at - zero);
     let mut counts = Counts::default();
-    points.iter().for_each(|point| counts.add(point.outcome));
-    let mut waits: Vec<u32> =
-        points.iter().filter(|point| point.outcome.is_reply()).map(|point| point.latency).collect();
+    points.iter().filter_map(|point| point.outcome).for_each(|outcome| counts.add(outcome, 1));
+    let replied = points.iter().filter(|point| point.outcome.is_some_and(Outcome::is_reply));
+    let mut waits: Vec<u32> = replied.map(|point| point.latency).collect();
     Some(Cell {
         sent,
         count: points.len(),
         failed: counts.failed() as usize,
-        outcome: commonest(&counts.failures()).unwrap_or(Outcome::Ok),
+        outcome: counts.commonest_failure().unwrap_or(Outcome::Ok),
         latency: waits.iter().copied().max().map(|longest| (percentile(&mut waits, 50.0), longest)),
     })
 }

@@ -1,60 +1,38 @@
-//! Measures one stream against one objective.
+//! Measures the slots of one window against one objective, at best or at worst.
 
-use std::collections::BTreeMap;
-
-use super::gaps::{Clipped, Outage, failing};
-use super::result::{Bounds, Unit};
-use super::tally::{Counts, Waits};
+use super::losses::Loss;
+use super::result::Unit;
+use super::scope::Window;
+use super::slots::{Source, State, Streak};
+use super::tally::Latencies;
 use super::track::Track;
-use crate::history::{History, Stream};
-use crate::model::{Micros, Objective, Outcome, Range, Slo, Truth, Verdict, millis};
+use super::view::{Stretch, View, most_lost};
+use crate::model::{LostTime, Micros, Objective, Outcome, Range, millis};
 
-/// Counts and percentages cannot pass if more of their window than this share is unobserved.
-const MOST_UNOBSERVED: f64 = 0.05;
-/// A hole that is longer than this could hide a relapse, so neither recovery nor propagation is certain before its end.
-const LONGEST_HARMLESS_HOLE: Micros = 1_000_000;
-
-#[derive(Clone, Copy, Debug)]
-pub struct Window {
-    pub range: Range,
-    /// It ends at a step, and so puts an end to what is still open there.
-    pub closed: bool,
-    /// The moment from which recovery and propagation count.
-    pub origin: Micros,
+/// What one view shows.
+#[derive(Clone, Copy)]
+pub struct Value {
+    pub amount: f64,
+    /// What is measured had not ended, so it may be any amount more.
+    pub is_open: bool,
 }
 
-impl Window {
-    pub fn from(start: Micros) -> Self {
-        Self { range: Range::new(start, Micros::MAX), closed: false, origin: start }
+impl Value {
+    fn count(amount: u64) -> Self {
+        Self { amount: amount as f64, is_open: false }
     }
 
-    /// `None` if the run stopped before the window began.
-    pub fn of(slo: &Slo, history: &History) -> Option<Self> {
-        let start_of = |id: &str| history.step(id).map(|step| step.start);
-        let first_step = history.steps.first().map_or(history.start, |step| step.start);
-        let origin = slo.after().map_or(Some(first_step), start_of)?;
-        let start = slo.from.as_deref().map_or(Some(origin), start_of)?.max(origin);
-        let end = slo.until.as_deref().and_then(start_of);
-        Some(Self { range: Range::new(start, end.unwrap_or(Micros::MAX)), closed: end.is_some(), origin })
+    fn time(length: Micros, is_open: bool) -> Self {
+        Self { amount: millis(length), is_open }
     }
-}
-
-/// One stream's measurement for one SLO.
-pub struct Reading {
-    pub stream: String,
-    pub verdict: Verdict,
-    /// `None` if the window holds no sample.
-    pub bounds: Option<Bounds>,
-    /// Why the verdict is inconclusive.
-    pub doubt: Option<String>,
-    pub failures: BTreeMap<Outcome, u64>,
 }
 
 pub fn limit(objective: &Objective) -> (f64, Unit) {
     match objective {
-        Objective::MaxGap(span) | Objective::MaxDisruption(span) | Objective::MaxLatency { within: span, .. } => {
-            (millis(span.micros()), Unit::Ms)
-        }
+        Objective::MaxGap(span)
+        | Objective::MaxDisruption(span)
+        | Objective::MaxLost(LostTime { within: span, .. })
+        | Objective::MaxLatency { within: span, .. } => (millis(span.micros()), Unit::Ms),
         Objective::MaxRecovery(deadline) | Objective::MaxPropagation(deadline) => {
             (millis(deadline.within.micros()), Unit::Ms)
         }
@@ -64,147 +42,149 @@ pub fn limit(objective: &Objective) -> (f64, Unit) {
     }
 }
 
-/// `None` if the stream has no say, because its node had no power for the whole window.
-pub fn read(objective: &Objective, stream: &Stream, track: &Track, window: Window) -> Option<Reading> {
-    let range = window.range.intersect(track.extent?)?;
-    let counts = track.points.count(range);
-    let powered = range.len() - range.covered_by(&track.off);
-    let awaits_power = matches!(objective, Objective::MaxRecovery(_)) && powered < range.len();
-    // A replica may come or go between two queries, at the very edge of the window.
-    let is_brief = stream.judged.is_some() && powered <= 2 * track.pace;
-    if counts.total() == 0 && (powered == 0 || is_brief) && !awaits_power {
-        return None;
-    }
-
-    let unobserved = range.covered_by(&track.unobserved) as f64 / powered.max(1) as f64;
-    let patchy = unobserved > MOST_UNOBSERVED;
-    let bounds = (awaits_power || counts.total() > 0)
-        .then(|| bounds(objective, &stream.truth, track, window, range, counts, patchy));
-
-    let (limit, unit) = limit(objective);
-    let over_samples_seen = unit != Unit::Ms || matches!(objective, Objective::MaxLatency { .. });
-    let (verdict, doubt) = match bounds {
-        None => (Verdict::Inconclusive, Some("its window holds no sample".to_owned())),
-        Some(bounds) if unit.breaks(bounds.at_least, limit) => (Verdict::Fail, None),
-        Some(_) if patchy && over_samples_seen => {
-            (Verdict::Inconclusive, Some(format!("{:.1} % of its window is unobserved", 100.0 * unobserved)))
-        }
-        Some(Bounds { at_most: None, .. }) => {
-            (Verdict::Inconclusive, Some("the failures, or a hole in the samples, were not seen to end".to_owned()))
-        }
-        Some(Bounds { at_most: Some(at_most), at_least, .. }) if unit.breaks(at_most, limit) => {
-            let doubt = format!("the samples only place it between {} and {}", unit.show(at_least), unit.show(at_most));
-            (Verdict::Inconclusive, Some(doubt))
-        }
-        Some(_) => (Verdict::Pass, None),
-    };
-    // What was lost may have been a failure, however little it is.
-    let is_torn = verdict != Verdict::Fail && track.torn.iter().any(|torn| torn.intersect(range).is_some());
-    let (verdict, doubt) = if is_torn {
-        (Verdict::Inconclusive, Some("a file of its samples ends in a torn or damaged record".to_owned()))
-    } else {
-        (verdict, doubt)
-    };
-    Some(Reading { stream: stream.label(), verdict, bounds, doubt, failures: counts.failures() })
-}
-
-pub fn commonest(counts: &BTreeMap<Outcome, u64>) -> Option<Outcome> {
-    counts.iter().max_by_key(|(_, count)| **count).map(|(outcome, _)| *outcome)
-}
-
-fn bounds(
-    objective: &Objective,
-    truth: &Truth,
-    track: &Track,
+/// One stream in one window and one view.
+pub struct Measure<'a> {
+    track: &'a Track<'a>,
+    view: View<'a>,
+    loss: &'a Loss,
     window: Window,
+    streaks: &'a [Streak],
+    /// From the window's first slot to the end of its last.
     range: Range,
-    counts: Counts,
-    patchy: bool,
-) -> Bounds {
-    let clipped = || Clipped::new(track, window);
-    match objective {
-        Objective::MaxGap(_) => longest(Clipped::gap_outages, &clipped(), track),
-        Objective::MaxDisruption(_) => longest(Clipped::disruptions, &clipped(), track),
-        Objective::MaxRecovery(_) => {
-            let clipped = clipped();
-            beyond_holes(recovery(&clipped, track, window), &clipped, track, window, patchy)
-        }
-        Objective::MaxPropagation(_) => {
-            beyond_holes(propagation(track, range, window, truth), &clipped(), track, window, patchy)
-        }
-        Objective::MaxLatency { percentile, .. } => latency(track, range, percentile.0),
-        Objective::MaxFailures(_) => Bounds::exactly(counts.failed() as f64),
-        Objective::MinAvailability(_) => Bounds::exactly(100.0 * counts.of(Outcome::Ok) as f64 / counts.total() as f64),
-        Objective::NoWrongAnswers(_) => {
-            let untrue = [Outcome::Wrong, Outcome::Stale, Outcome::NxDomain, Outcome::NoData];
-            Bounds::exactly(untrue.into_iter().map(|outcome| counts.of(outcome)).sum::<u64>() as f64)
+}
+
+impl<'a> Measure<'a> {
+    pub fn new(track: &'a Track<'a>, (view, loss): (View<'a>, &'a Loss), window: Window) -> Self {
+        let streaks = view.slots.within(window.range);
+        let ends = streaks.first().zip(streaks.last());
+        let range = ends.map_or(Range::new(0, 0), |(first, last)| Range::new(first.start, last.end));
+        Self { track, view, loss, window, streaks, range }
+    }
+
+    /// At best, and at worst.
+    pub fn both(objective: &Objective, both: &[Self; 2]) -> [Value; 2] {
+        let each = |measure: &dyn Fn(&Self) -> Value| [measure(&both[0]), measure(&both[1])];
+        match objective {
+            Objective::MaxGap(_) => each(&Self::longest_gap),
+            Objective::MaxLost(lost) => each(&|it| it.lost(lost.per.map(|per| per.micros()))),
+            Objective::MaxDisruption(_) => each(&Self::longest_disruption),
+            Objective::MaxRecovery(_) => each(&Self::recovery),
+            Objective::MaxPropagation(_) => each(&Self::propagation),
+            Objective::MaxFailures(_) => each(&|it| Value::count(it.slots(|streak| it.view.is_bad(streak)))),
+            Objective::NoWrongAnswers(_) => each(&Self::wrong_answers),
+            Objective::MinAvailability(_) => each(&Self::availability),
+            Objective::MaxLatency { percentile, within } => both[0].latency(percentile.0, within.micros()),
         }
     }
-}
 
-/// Even between two good samples an outage can hide, so the upper bound is never less than the interval.
-fn longest(kind: fn(&Clipped) -> Vec<Outage>, clipped: &Clipped, track: &Track) -> Bounds {
-    let outages = kind(clipped);
-    let hidden = clipped.blind.iter().map(|blind| (!blind.open).then_some(blind.range.len()));
-    let mut upper_bounds = outages.iter().map(|outage| outage.at_most).chain(hidden);
-    let at_most = upper_bounds.try_fold(track.interval, |most, bound| Some(most.max(bound?)));
-    Bounds {
-        measured: millis(outages.iter().map(Outage::length).max().unwrap_or(0)),
-        at_least: millis(outages.iter().map(|outage| outage.at_least).max().unwrap_or(0)),
-        at_most: at_most.map(millis),
+    pub fn slots(&self, counts: impl Fn(&Streak) -> bool) -> u64 {
+        self.streaks.iter().filter(|streak| counts(streak)).map(|streak| streak.slots).sum()
     }
-}
 
-fn recovery(clipped: &Clipped, track: &Track, window: Window) -> Bounds {
-    let (mut at_least, mut at_most) = (window.origin, Some(window.origin));
-    if let Some(last) = clipped.gaps.last() {
-        at_least = failing(&clipped.gaps).end;
-        at_most = last.settled.then_some(last.outer.end);
+    pub fn unknown(&self) -> impl Iterator<Item = &Streak> {
+        self.streaks.iter().filter(|streak| self.view.is_unknown(streak))
     }
-    for off in track.off.iter().filter(|off| off.start < window.range.end && off.end > window.range.start) {
-        let resumed = off.end <= window.range.end;
-        at_least = at_least.max(off.end.min(window.range.end));
-        at_most = at_most.filter(|_| resumed).map(|end| end.max(off.end));
+
+    fn ends_in_gap(&self) -> bool {
+        self.loss.ends_in_gap && !self.window.is_closed()
     }
-    Bounds::between(at_least - window.origin, at_most.map(|end| end - window.origin))
-}
 
-/// The new answer must have been seen, so a right answer from before the change does not count.
-fn propagation(track: &Track, range: Range, window: Window, truth: &Truth) -> Bounds {
-    let changes = truth.changes.iter().map(|change| change.done);
-    let changed = changes.filter(|done| *done <= window.range.end).max().unwrap_or(Micros::MIN);
-    let (mut last_outdated, mut then_current) = (None, None);
-    track.points.within(range).for_each(|point| {
-        let since = Some(point.at - window.origin);
-        if point.outdated {
-            (last_outdated, then_current) = (since, None);
-        } else if point.at >= changed && matches!(point.outcome, Outcome::Ok | Outcome::Slow) {
-            then_current = then_current.or(since);
-        }
-    });
-    Bounds::between(last_outdated.unwrap_or(0), then_current)
-}
+    pub fn longest_gap(&self) -> Value {
+        Value::time(self.loss.gaps.longest(self.view, self.range), self.ends_in_gap())
+    }
 
-/// What ends with the last bad sample may have come back in any later hole.
-fn beyond_holes(seen: Bounds, clipped: &Clipped, track: &Track, window: Window, patchy: bool) -> Bounds {
-    let harmless = if patchy { 0 } else { LONGEST_HARMLESS_HOLE }.max(2 * track.pace);
-    let mut holes = clipped.blind.iter().filter(|blind| blind.open || blind.range.len() >= harmless);
-    let at_most = seen.at_most.and_then(|at_most| {
-        holes.try_fold(at_most, |at_most, hole| {
-            let ends = !hole.open && hole.range.end < window.range.end;
-            ends.then(|| at_most.max(millis(hole.range.end - window.origin)))
-        })
-    });
-    Bounds { at_most, ..seen }
-}
+    pub fn lost(&self, per: Option<Micros>) -> Value {
+        let in_a_period = |per| most_lost(self.view.bad_in(self.range), per, self.view.slots.interval);
+        Value::time(per.map_or_else(|| self.view.lost(self.range), in_a_period), self.ends_in_gap())
+    }
 
-/// A query that got no reply took at least as long as it was waited for.
-fn latency(track: &Track, range: Range, percent: f64) -> Bounds {
-    let (mut waited, mut needed) = (Waits::default(), Waits::default());
-    track.points.within(range).for_each(|point| {
-        waited.add(point.latency);
-        needed.add(if point.outcome.is_reply() { point.latency } else { u32::MAX });
-    });
-    let at_most = needed.percentile(percent).filter(|latency| *latency != u32::MAX);
-    Bounds::between(waited.percentile(percent).unwrap_or(0).into(), at_most.map(Micros::from))
+    /// Strays join nothing, but some in a row are a short disruption by themselves.
+    fn longest_disruption(&self) -> Value {
+        let stretches =
+            [&self.loss.disruptions.list, &self.loss.gaps.stretches].map(|it| self.view.clip(it, self.range));
+        let longest = stretches.into_iter().flatten().map(Stretch::len).max().unwrap_or(0);
+        Value::time(longest, !self.window.is_closed() && (self.loss.ends_in_gap || self.loss.ends_disrupted))
+    }
+
+    fn last_disruption(&self) -> Option<Stretch> {
+        self.view.clip(&self.loss.disruptions.list, self.range).next_back()
+    }
+
+    /// A node that is without power has not recovered, and neither has a disruption that goes on after the window.
+    fn recovery(&self) -> Value {
+        let Window { range: window, origin } = self.window;
+        let back = self.track.expected.reboots().filter(|off| off.overlaps(window)).map(|off| off.end).max();
+        let end = self.last_disruption().map(|last| last.end).max(back.map(|back| back.min(window.end)));
+
+        let list = &self.loss.disruptions.list;
+        let goes_on = list[..list.partition_point(|it| it.start < window.end)].last().is_some_and(|last| {
+            last.last >= window.end
+                || self.loss.ends_disrupted && list.last() == Some(last) && last.last >= window.start
+        });
+        // A replica's stream may end while its node is away.
+        let stays_away = back.is_some_and(|back| match self.track.stream.replica {
+            Some(_) => back > window.end,
+            None => self.streaks.last().is_none_or(|last| last.last < back),
+        });
+        Value::time(end.map_or(0, |end| end - origin), goes_on || stays_away || self.ends_in_gap())
+    }
+
+    /// Until the last slot without the new answer, strays aside. That answer must have been seen since.
+    fn propagation(&self) -> Value {
+        let Window { range: window, origin } = self.window;
+        let change = self.track.stream.truth.changes.iter().rfind(|change| change.begun < window.end);
+        let is_old = |streak: &&Streak| {
+            !self.view.is_unknown(streak) && matches!(streak.state, State::Outdated | State::Bad(Outcome::Stale))
+        };
+        let ends = [
+            change.map(|change| change.begun),
+            self.streaks.iter().rfind(is_old).map(|streak| streak.end),
+            self.last_disruption().map(|last| last.end),
+        ];
+        let mut end = ends.into_iter().flatten().fold(origin, Micros::max);
+        // Failures that follow at once hold the new answer up, however few they are.
+        let later = &self.streaks[self.streaks.partition_point(|streak| streak.last < end)..];
+        end = later.iter().take_while(|streak| self.view.is_bad(streak)).last().map_or(end, |streak| streak.end);
+
+        let since = end.max(change.map_or(end, |change| change.done));
+        let is_seen = later.iter().any(|it| (it.state, it.source) == (State::Good, Source::Sample) && it.last >= since);
+        Value::time(end - origin, !is_seen || self.ends_in_gap())
+    }
+
+    fn wrong_answers(&self) -> Value {
+        let may_be_wrong = |streak: &Streak| match streak.state {
+            State::Bad(outcome) if !self.view.is_unknown(streak) => outcome.is_wrong_answer(),
+            _ => self.view.is_bad(streak),
+        };
+        Value::count(self.slots(may_be_wrong))
+    }
+
+    fn availability(&self) -> Value {
+        let good = self.slots(|streak| !self.view.is_bad(streak));
+        Value { amount: 100.0 * good as f64 / self.slots(|_| true).max(1) as f64, is_open: false }
+    }
+
+    /// A query without a right answer takes for ever, which is shown as longer than the time-out and the limit.
+    fn latency(&self, percent: f64, limit: Micros) -> [Value; 2] {
+        let (mut at_best, mut at_worst) = (Latencies::default(), Latencies::default());
+        let points = &self.track.points;
+        points.within(self.window.range).filter(|point| point.outcome.is_some_and(Outcome::is_right)).for_each(
+            |point| {
+                at_best.add(point.latency.saturating_sub(points.stalled(&point) as u32));
+                at_worst.add(point.latency);
+            },
+        );
+        let unknown = self.slots(|streak| self.view.is_unknown(streak));
+        // A short hole has no latency, so it counts for neither side.
+        let unanswered = self.slots(|streak| {
+            streak.source != Source::Neighbours && matches!(streak.state, State::Bad(outcome) if !outcome.is_right())
+        });
+        let served = self.slots(|streak| (streak.state, streak.source) == (State::Good, Source::Unsent));
+        let for_ever = Value::time(self.track.stream.spec.timeout.micros().max(limit + 1), true);
+        [
+            at_best.percentile_among(served + unknown, unanswered, percent),
+            at_worst.percentile_among(served, unanswered + unknown, percent),
+        ]
+        .map(|latency| latency.map_or(for_ever, |latency| Value::time(latency.into(), false)))
+    }
 }

@@ -1,117 +1,67 @@
-//! The samples of a stream that count, as points. None is kept: they are made again from the recording when they are
-//! needed, and running totals answer most questions without that.
-
-use std::cell::RefCell;
+//! The samples of a stream that are not excused, as points. None is kept: they are made again from the recording
+//! whenever they are needed.
 
 use super::classify::{Point, classify};
-use super::tally::{Counts, Waits};
+use super::coverage::ExpectedStream;
 use crate::history::{Clock, History, Recording, Stream};
-use crate::model::{Micros, Range};
-
-/// Points from one running total to the next. Tests have shorter streams.
-const STRIDE: u64 = if cfg!(test) { 64 } else { 2048 };
-
-/// Which points count. Here a range does not hold its end.
-#[derive(Clone)]
-pub struct Sieve {
-    pub judged: Range,
-    pub unpowered: Vec<Range>,
-    /// From then on, failures do not count.
-    pub doubtful_from: Micros,
-}
-
-impl Sieve {
-    #[inline]
-    fn keeps(&self, point: &Point) -> bool {
-        let holds = |range: &Range| (range.start..range.end).contains(&point.at);
-        holds(&self.judged)
-            && !self.unpowered.iter().any(holds)
-            && !(point.outcome.is_failure() && point.at >= self.doubtful_from)
-    }
-}
+use crate::model::{Micros, Outcome, Range, SECOND};
 
 pub struct Points<'a> {
     stream: &'a Stream,
     clock: Clock,
-    samples: &'a Recording,
-    sieve: Sieve,
-    end: Micros,
-    /// The first point from the run's end on shows that the probe was still alive. Later ones do not count.
-    beyond: Option<Point>,
-    /// Moments, each with the counts of all points before it.
-    totals: Vec<(Micros, Counts)>,
-    /// The points from one of those moments to the next, since questions come in clusters.
-    stretch: RefCell<Option<(usize, Vec<Point>)>>,
-    pub counts: Counts,
-    /// The latencies of those that got a reply.
-    pub replies: Waits,
-    pub last: Option<Micros>,
-    /// The run's samples that say nothing about the server.
-    pub starved: u64,
+    pub samples: &'a Recording,
+    /// The times that are not excused. The last reaches a little beyond the run.
+    pub periods: Vec<Range>,
+    /// From then on, failures say nothing.
+    doubtful_from: Micros,
 }
 
 impl<'a> Points<'a> {
-    pub fn new(history: &History, stream: &'a Stream, samples: &'a Recording, sieve: Sieve) -> Self {
-        let (clock, run) = (history.clock(&stream.node), Range::new(history.start, history.end));
-        let (mut counts, mut replies, mut totals) = (Counts::default(), Waits::default(), Vec::new());
-        let (mut last, mut beyond, mut starved, mut since_total) = (None, None, 0, STRIDE);
-        samples.all().for_each(|sample| match classify(stream, clock, samples.answers(), &sample) {
-            None => {
-                let at = sample.sent - clock.offset;
-                starved += u64::from(run.contains(at) && stream.judged.is_none_or(|judged| judged.contains(at)));
-            }
-            Some(point) if beyond.is_none() && sieve.keeps(&point) => {
-                if since_total >= STRIDE && last != Some(point.at) {
-                    totals.push((point.at, counts));
-                    since_total = 0;
-                }
-                since_total += 1;
-                counts.add(point.outcome);
-                if point.outcome.is_reply() {
-                    replies.add(point.latency);
-                }
-                (last, beyond) = (Some(point.at), Some(point).filter(|point| point.at >= run.end));
-            }
-            Some(_) => {}
+    pub fn new(history: &History, expected: &'a ExpectedStream, samples: &'a Recording) -> Self {
+        let stream = &expected.stream;
+        // A replica that was seen to be gone only after the API came back may have left at any moment before.
+        let left = stream.replica.as_ref().map(|replica| replica.ready.end).filter(|left| *left < history.end);
+        let unseen = left.and_then(|left| {
+            history.journal.blind.iter().find(|blind| blind.start <= left && left - SECOND <= blind.end)
         });
-        let stretch = RefCell::default();
-        Self { stream, clock, samples, sieve, end: run.end, beyond, totals, stretch, counts, replies, last, starved }
-    }
-
-    pub fn all(&self) -> impl Iterator<Item = Point> + use<'a> {
-        self.within(Range::new(Micros::MIN, Micros::MAX))
-    }
-
-    /// In the order of time.
-    pub fn within(&self, range: Range) -> impl Iterator<Item = Point> + use<'a> {
-        let (stream, clock, samples, sieve) = (self.stream, self.clock, self.samples, self.sieve.clone());
-        let [start, end] = [range.start, range.end.min(self.end - 1)].map(|at| at.saturating_add(clock.offset));
-        (samples.between(Range::new(start.max(self.first().saturating_add(clock.offset)), end)))
-            .filter_map(move |sample| classify(stream, clock, samples.answers(), &sample))
-            .filter(move |point| sieve.keeps(point))
-            .chain(self.beyond.filter(|point| range.contains(point.at)))
-    }
-
-    fn first(&self) -> Micros {
-        self.totals.first().map_or(Micros::MAX, |(at, _)| *at)
-    }
-
-    pub fn count(&self, range: Range) -> Counts {
-        let before = self.before(range.start);
-        self.before(range.end.saturating_add(1)).less(before)
-    }
-
-    pub fn before(&self, moment: Micros) -> Counts {
-        let Some(index) = self.totals.partition_point(|(at, _)| *at < moment).checked_sub(1) else {
-            return Counts::default();
+        let mut points = Self {
+            stream,
+            clock: history.clock(&stream.node),
+            samples,
+            periods: expected.judged(Range::new(history.start, Micros::MAX)),
+            doubtful_from: unseen.map_or(Micros::MAX, |blind| blind.start),
         };
-        let ((from, mut counts), mut stretch) = (self.totals[index], self.stretch.borrow_mut());
-        stretch.take_if(|(known, _)| *known != index);
-        let (_, points) = stretch.get_or_insert_with(|| {
-            let to = self.totals.get(index + 1).map_or(Micros::MAX, |(next, _)| next - 1);
-            (index, self.within(Range::new(from, to)).collect())
-        });
-        points.iter().take_while(|point| point.at < moment).for_each(|point| counts.add(point.outcome));
-        counts
+        points.periods.retain(|period| period.start <= history.end);
+        // The first query from the run's end on shows how it ended. Later ones do not count.
+        if let Some(last) = points.periods.pop() {
+            let beyond = points.recorded(Range::new(history.end, last.end)).find(|point| point.outcome.is_some());
+            points.periods.push(Range::new(last.start, last.end.min(beyond.map_or(history.end, |it| it.at) + 1)));
+        }
+        points
+    }
+
+    /// In the order of time. The range does not hold its end.
+    pub fn within(&self, range: Range) -> impl Iterator<Item = Point> {
+        self.periods.iter().filter_map(move |period| period.intersect(range)).flat_map(|part| self.recorded(part))
+    }
+
+    /// Whether or not they are excused.
+    pub fn recorded(&self, range: Range) -> impl Iterator<Item = Point> + use<'a> {
+        let Self { stream, clock, samples, doubtful_from, .. } = *self;
+        let [start, end] = [range.start, range.end.saturating_sub(1)].map(|at| at.saturating_add(clock.offset));
+        samples.between(Range::new(start, end)).map(move |sample| {
+            let point = classify(stream, clock, samples.summary(), &sample);
+            let is_doubtful = point.at >= doubtful_from && point.outcome.is_some_and(Outcome::is_failure);
+            Point { outcome: point.outcome.filter(|_| !is_doubtful), ..point }
+        })
+    }
+
+    /// How much of a query's latency may have been the probe's own stall.
+    pub fn stalled(&self, point: &Point) -> Micros {
+        if self.stream.spec.client.has_time_stamps() {
+            return 0;
+        }
+        let sent = point.at + self.clock.offset;
+        self.samples.summary().stalled(Range::new(sent, sent + Micros::from(point.latency)))
     }
 }

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Lane, Standing};
+use super::{Lane, Rating, Reason, Standing};
 use crate::diagnosis::{Diagnosis, Evidence, ReadyEndpoints};
 use crate::history::About;
-use crate::model::{Check, Client, Micros, Outcome, QueryType, Verdict, millis};
+use crate::model::{Check, Client, Outcome, QueryType, Verdict};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -22,6 +22,12 @@ pub struct RunResult {
     pub standing: Standing,
     /// Why the run did not end as expected.
     pub reasons: Vec<String>,
+    /// What a scorecard shows.
+    #[serde(skip)]
+    pub rating: Rating,
+    /// Why a run that passed neither survives nor recovers.
+    #[serde(skip)]
+    pub rating_reason: Option<String>,
     pub versions: BTreeMap<String, String>,
     /// When the measurement began, as in RFC 3339. `None` if it never did.
     pub started_at: Option<String>,
@@ -74,6 +80,8 @@ pub struct SloResult {
     pub expected: Verdict,
     pub limit: f64,
     pub unit: Unit,
+    /// The length of the period to which a limit on lost time applies. Null for the whole window.
+    pub per_ms: Option<f64>,
     /// The worst stream's. `None` if nothing was measured.
     #[serde(flatten, serialize_with = "bounds_or_nulls")]
     #[schemars(with = "BoundsOrNulls")]
@@ -118,11 +126,6 @@ impl Bounds {
     pub fn exactly(value: f64) -> Self {
         Self { measured: value, at_least: value, at_most: Some(value) }
     }
-
-    pub fn between(at_least: Micros, at_most: Option<Micros>) -> Self {
-        let measured = at_most.map_or(at_least, |at_most| at_least.midpoint(at_most));
-        Self { measured: millis(measured), at_least: millis(at_least), at_most: at_most.map(millis) }
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
@@ -163,6 +166,9 @@ impl Unit {
 pub struct StreamResult {
     #[serde(skip)]
     pub label: String,
+    /// It speaks for the pods: it asks whom resolv.conf names, or no stream of its run does.
+    #[serde(skip)]
+    pub asks_as_pods_do: bool,
     pub probe: String,
     pub node: String,
     pub server: Option<String>,
@@ -173,14 +179,24 @@ pub struct StreamResult {
     pub query_type: QueryType,
     pub client: Client,
     pub interval_ms: f64,
+    /// Its bad slots times the interval.
+    pub lost_ms: f64,
+    /// The same if every unknown slot was bad too. Null if the stream ends in a gap.
+    pub lost_at_most_ms: Option<f64>,
     pub sent: u64,
     /// Slots of the schedule in which no query left.
     pub missed: u64,
     pub outcomes: BTreeMap<Outcome, u64>,
+    pub first_wrong_answer: Option<WrongAnswer>,
     pub longest_gap_ms: f64,
+    pub longest_gap_at_most_ms: Option<f64>,
     pub longest_disruption_ms: f64,
+    /// Its unknown slots times the interval.
     pub unobserved_ms: f64,
+    /// How long its node was away before it came back.
     pub off_ms: f64,
+    /// When it had no say, and why.
+    pub excused: Vec<ExcuseResult>,
     /// How far its node's clock is ahead of the harness's. All times here are corrected for that.
     pub clock_offset_ms: f64,
     pub clock_error_ms: f64,
@@ -192,6 +208,34 @@ pub struct StreamResult {
     pub lane: Lane,
 }
 
+impl StreamResult {
+    pub fn lost(&self) -> Bounds {
+        Bounds { measured: self.lost_ms, at_least: self.lost_ms, at_most: self.lost_at_most_ms }
+    }
+
+    pub fn longest_gap(&self) -> Bounds {
+        Bounds { measured: self.longest_gap_ms, at_least: self.longest_gap_ms, at_most: self.longest_gap_at_most_ms }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct WrongAnswer {
+    pub at_ms: f64,
+    pub outcome: Outcome,
+    pub got: String,
+    pub expected: String,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ExcuseResult {
+    pub reason: Reason,
+    pub start_ms: f64,
+    pub end_ms: f64,
+}
+
+/// The bounds allow for unknown slots, and for the time between two queries, in which an outage begins and ends.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct GapResult {
@@ -213,6 +257,7 @@ impl GapResult {
 pub struct DisruptionResult {
     #[serde(flatten)]
     pub extent: GapResult,
+    pub lost_ms: f64,
     pub loss_percent: f64,
     pub commonest_failure: Option<Outcome>,
     /// Its place among the run's diagnoses, from 0.

@@ -4,9 +4,12 @@ use std::collections::BTreeMap;
 
 use crate::model::Outcome;
 
-const OUTCOMES: [Outcome; Outcome::Slow as usize + 1] = {
+const OUTCOMES: [Outcome; Outcome::NoReplica as usize + 1] = {
     use Outcome::*;
-    [Ok, Wrong, Stale, NxDomain, NoData, ServFail, Refused, Rejected, Timeout, Malformed, Slow]
+    [
+        Ok, Wrong, Stale, NxDomain, NoData, ServFail, Refused, Rejected, Timeout, Malformed, Slow, NotImp, FormErr,
+        Referral, NoReplica,
+    ]
 };
 
 /// How often each outcome occurred.
@@ -14,12 +17,12 @@ const OUTCOMES: [Outcome; Outcome::Slow as usize + 1] = {
 pub struct Counts([u64; OUTCOMES.len()]);
 
 impl Counts {
-    pub fn add(&mut self, outcome: Outcome) {
-        self.0[outcome as usize] += 1;
+    pub fn add(&mut self, outcome: Outcome, count: u64) {
+        self.0[outcome as usize] += count;
     }
 
-    pub fn less(self, earlier: Self) -> Self {
-        Self(std::array::from_fn(|index| self.0[index].saturating_sub(earlier.0[index])))
+    pub fn plus(self, other: Self) -> Self {
+        Self(std::array::from_fn(|index| self.0[index] + other.0[index]))
     }
 
     pub fn of(self, outcome: Outcome) -> u64 {
@@ -39,21 +42,22 @@ impl Counts {
         OUTCOMES.into_iter().map(|outcome| (outcome, self.of(outcome))).filter(|(_, count)| *count > 0).collect()
     }
 
-    pub fn failures(self) -> BTreeMap<Outcome, u64> {
-        self.outcomes().into_iter().filter(|(outcome, _)| outcome.is_failure()).collect()
+    pub fn commonest_failure(self) -> Option<Outcome> {
+        let failures = OUTCOMES.into_iter().filter(|outcome| outcome.is_failure() && self.of(*outcome) > 0);
+        failures.max_by_key(|outcome| self.of(*outcome))
     }
 }
 
 /// How often each latency occurred, to the microsecond.
 #[derive(Default)]
-pub struct Waits {
+pub struct Latencies {
     /// By latency.
     short: Vec<u64>,
     long: BTreeMap<u32, u64>,
     total: u64,
 }
 
-impl Waits {
+impl Latencies {
     const SHORT: u32 = 1 << 16;
 
     #[inline]
@@ -70,7 +74,15 @@ impl Waits {
 
     /// `None` if there are none.
     pub fn percentile(&self, percent: f64) -> Option<u32> {
-        let (rank, mut seen) = (rank(self.total, percent), 0);
+        self.percentile_among(0, 0, percent)
+    }
+
+    /// As if there were so many more that took no time, and so many that took for ever. `None` is for ever.
+    pub fn percentile_among(&self, instant: u64, endless: u64, percent: f64) -> Option<u32> {
+        let (rank, mut seen) = (rank(instant + self.total + endless, percent), instant);
+        if seen >= rank {
+            return Some(0);
+        }
         let mut counts = (0..).zip(&self.short).chain(self.long.iter().map(|(latency, count)| (*latency, count)));
         counts.find_map(|(latency, count)| {
             seen += count;

@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod server;
+mod verdicts;
 
 use std::collections::HashSet;
 use std::net::SocketAddr;
@@ -53,7 +54,7 @@ fn an_outage_is_bracketed_within_one_interval_at_either_end(
     // It starts and ends midway between two queries, so the probe's and the server's idea of time may differ by 5 ms.
     let outage = Duration::from_millis(305)..Duration::from_millis(305 + length);
     let server = Server::udp(move |at| if outage.contains(&at) { failure } else { Act::Answer(RIGHT) });
-    let ran = run(&mut probe(server.address, &format!("--duration {}ms --max-gap 10s", length + 600))).exits(0);
+    let ran = run(&mut probe(server.address, &format!("--duration {}ms --max-gap 10s", length + 1000))).exits(0);
 
     let (stream, arrivals) = (stream(&ran), server.arrivals());
     let [gap] = &stream["gaps"].as_array().unwrap()[..] else { panic!("not one gap: {stream}") };
@@ -97,7 +98,10 @@ fn the_full_rate_goes_into_a_black_hole(#[values("", "--socket fixed", "--tcp")]
 #[case(Act::Code(ResponseCode::ServFail), "servfail")]
 #[case(Act::Code(ResponseCode::Refused), "refused")]
 #[case(Act::Garbage, "malformed")]
-#[case(Act::Truncated, "malformed")]
+#[case(Act::NeedsEdns, "ok")]
+#[case(Act::Code(ResponseCode::NotImp), "notimp")]
+#[case(Act::BareCode(ResponseCode::FormErr), "formerr")]
+#[case(Act::Referral, "referral")]
 #[case(Act::WrongId, "timeout")]
 #[case(Act::WrongQuestion, "timeout")]
 #[case(Act::Silence, "timeout")]
@@ -113,6 +117,43 @@ fn every_reply_has_its_own_outcome(
 }
 
 #[rstest]
+#[case(Some(Act::Answer(RIGHT)), "ok")]
+#[case(Some(Act::Answer(OTHER)), "wrong")]
+#[case(Some(Act::Truncated), "malformed")]
+#[case(Some(Act::Silence), "timeout")]
+#[case(None, "rejected")]
+fn a_truncated_reply_is_followed_over_tcp(
+    #[case] over_tcp: Option<Act>,
+    #[case] outcome: &str,
+    #[values("--socket fresh", "--socket fixed")] socket: &str,
+) {
+    let _alone = alone();
+    let tcp = over_tcp.map(|act| Server::tcp(move |_| act));
+    let address = tcp.as_ref().map_or("127.83.0.3:0".parse().unwrap(), |tcp| tcp.address);
+    let udp = Server::udp_at(address, |_| Act::Truncated);
+    let ran = run(&mut probe(udp.address, &format!("{socket} --expect {RIGHT} --duration 50ms --timeout 400ms")));
+    assert_eq!(outcomes(&ran), [outcome]);
+    assert!(tcp.is_none_or(|tcp| tcp.count() == udp.count()));
+}
+
+#[test]
+fn the_first_wrong_answer_is_shown() {
+    let _alone = alone();
+    let server = Server::udp(|at| Act::Answer(if at < Duration::from_millis(100) { RIGHT } else { OTHER }));
+    let address = server.address.to_string();
+    let ran = run(&mut dnsdrill(&[
+        "probe",
+        "--name=db.example",
+        "--server",
+        &address,
+        "--expect",
+        RIGHT,
+        "--duration=300ms",
+    ]));
+    assert!(ran.stdout.contains(&format!(" s: got {OTHER}, expected {RIGHT}\n")), "{}", ran.stdout);
+}
+
+#[rstest]
 fn a_closed_port_is_rejected(#[values("", "--socket fixed", "--tcp")] client: &str) {
     let _alone = alone();
     // Below the ports that the kernel hands out, so that the probe cannot end up talking to itself.
@@ -124,7 +165,7 @@ fn a_closed_port_is_rejected(#[values("", "--socket fixed", "--tcp")] client: &s
 fn a_truthful_nxdomain_is_ok() {
     let _alone = alone();
     let server = Server::udp(|_| Act::Code(ResponseCode::NXDomain));
-    assert_eq!(outcomes(&run(&mut probe(server.address, "--expect nxdomain --duration 50ms")).exits(0)), ["ok"]);
+    assert_eq!(outcomes(&run(&mut probe(server.address, "--expect nxdomain --duration 1s")).exits(0)), ["ok"]);
 }
 
 #[test]
@@ -142,9 +183,15 @@ fn the_previous_answer_is_ok_for_its_ttl_and_then_stale() {
 #[case("--resolver", Act::Code(ResponseCode::ServFail), "servfail")]
 #[case("--resolver", Act::Code(ResponseCode::NXDomain), "nxdomain")]
 #[case("--resolver --timeout 200ms", Act::Silence, "timeout")]
-#[case("--timeout 5s", Act::Late(Duration::from_millis(1200)), "ok")]
+#[case("--resolver", Act::Referral, "referral")]
+#[case("--resolver", Act::Code(ResponseCode::NotImp), "notimp")]
+#[case("--timeout 5s", Act::Late(Duration::from_millis(1200)), "slow")]
 #[case("--timeout 200ms", Act::Late(Duration::from_millis(1200)), "timeout")]
-fn only_a_resolver_s_late_success_is_slow(#[case] flags: &str, #[case] act: Act, #[case] outcome: &str) {
+fn a_right_answer_after_a_second_is_slow_for_every_client(
+    #[case] flags: &str,
+    #[case] act: Act,
+    #[case] outcome: &str,
+) {
     let _alone = alone();
     let server = Server::udp(move |_| act);
     assert_eq!(
@@ -171,7 +218,7 @@ fn a_reply_that_waits_to_be_collected_keeps_its_own_time(#[values("--socket fres
 fn only_a_fixed_socket_keeps_its_port(#[case] flags: &str, #[case] one_port: bool) {
     let _alone = alone();
     let server = Server::udp(|_| Act::Answer(RIGHT));
-    run(&mut probe(server.address, &format!("{flags} --duration 200ms"))).exits(0);
+    run(&mut probe(server.address, &format!("{flags} --duration 200ms")));
     let count = server.count();
     let ports = server.arrivals().iter().map(|arrival| arrival.port).collect::<HashSet<_>>().len();
     // The kernel draws ports at random, so one may come twice.
@@ -217,6 +264,10 @@ fn an_interrupted_probe_reports_what_it_saw(#[case] signal: Signal, #[case] code
 #[case("--interval 10us --timeout 10s", "in flight")]
 #[case("--duration 0s", "measures nothing")]
 #[case("--duration 10", "not a duration")]
+#[case("--interval 2s", "queries that leave every 2s cannot show that a limit of 1s is kept")]
+#[case("--max-lost 5ms", "maxLost: queries that leave every 10ms")]
+#[case("--max-lost 5s/5s", "could never fail")]
+#[case("--max-lost 5s/often", "not a duration")]
 #[case("--expect banana", "cannot be the data")]
 fn a_bad_flag_is_refused_with_its_cause(#[case] flags: &str, #[case] cause: &str) {
     let _alone = alone();

@@ -9,7 +9,7 @@ use std::thread;
 use std::time::{Duration, UNIX_EPOCH};
 
 use hickory_proto::op::{Message, OpCode, ResponseCode};
-use hickory_proto::rr::rdata::CNAME;
+use hickory_proto::rr::rdata::{CNAME, NS};
 use hickory_proto::rr::{Name, RData, Record, RecordType};
 use nix::sys::socket::{ControlMessageOwned, MsgFlags, SockaddrIn, recvmsg, setsockopt, sockopt};
 use nix::sys::time::TimeValLike;
@@ -26,12 +26,20 @@ pub enum Act {
     Unrelated,
     Code(ResponseCode),
     Garbage,
+    /// An error without the question, as from a server that cannot read the query.
+    BareCode(ResponseCode),
+    /// No answer, but the name of another server.
+    Referral,
     Truncated,
+    /// The right address, unless the query has no EDNS.
+    NeedsEdns,
     WrongId,
     WrongQuestion,
     /// A reply with another id, and then the right one.
     NoiseFirst,
     Late(Duration),
+    /// The right address, at this time since the first query.
+    HeldUntil(Duration),
     Silence,
 }
 
@@ -55,7 +63,11 @@ pub struct Server {
 
 impl Server {
     pub fn udp(script: impl Fn(Duration) -> Act + Send + Sync + 'static) -> Self {
-        let socket = Arc::new(UdpSocket::bind("127.0.0.1:0").unwrap());
+        Self::udp_at("127.0.0.1:0".parse().unwrap(), script)
+    }
+
+    pub fn udp_at(address: SocketAddr, script: impl Fn(Duration) -> Act + Send + Sync + 'static) -> Self {
+        let socket = Arc::new(UdpSocket::bind(address).unwrap());
         socket.set_read_timeout(Some(Duration::from_millis(100))).unwrap();
         setsockopt(&*socket, sockopt::RcvBuf, &(4 << 20)).unwrap();
         // By the kernel's time of arrival, this thread's own delays do not move the script.
@@ -87,7 +99,8 @@ impl Server {
     }
 
     pub fn tcp(script: impl Fn(Duration) -> Act + Send + Sync + 'static) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        // At an address of its own, where the same port is free for UDP too.
+        let listener = TcpListener::bind("127.83.0.2:0").unwrap();
         listener.set_nonblocking(true).unwrap();
         Self::serve(listener.local_addr().unwrap(), script, move |shared| {
             let Ok((mut connection, peer)) = listener.accept() else { return thread::sleep(Duration::from_millis(1)) };
@@ -144,7 +157,7 @@ impl Shared {
         let at = now.saturating_sub(*first.get_or_insert(now));
         let act = (self.script)(at);
         arrivals.push(Arrival { at, port: peer.port(), act });
-        act
+        if let Act::HeldUntil(then) = act { Act::Late(then.saturating_sub(at)) } else { act }
     }
 }
 
@@ -166,12 +179,18 @@ fn replies(query: &[u8], act: Act) -> Vec<Vec<u8>> {
         }
         Act::Unrelated => reply.answers = address(&elsewhere, RIGHT),
         Act::Code(code) => (reply.metadata.response_code, reply.answers) = (code, Vec::new()),
+        Act::BareCode(code) => (reply.metadata.response_code, reply.queries, reply.answers) = (code, vec![], vec![]),
+        Act::Referral => {
+            reply.answers.clear();
+            reply.authorities.push(Record::from_rdata(asked, 1, RData::NS(NS(elsewhere))));
+        }
+        Act::NeedsEdns if parsed.edns.is_none() => return Vec::new(),
         Act::Garbage => return vec![[&query[..2], b"\x81\x80\x00\x01\x00\x07"].concat()],
         Act::Truncated => reply.metadata.truncation = true,
         Act::WrongId => reply.metadata.id ^= 0x8000,
         Act::WrongQuestion => reply.queries[0].name = elsewhere,
         Act::NoiseFirst => return [replies(query, Act::WrongId), replies(query, Act::Answer(RIGHT))].concat(),
-        Act::Late(_) => {}
+        Act::Late(_) | Act::HeldUntil(_) | Act::NeedsEdns => {}
         Act::Silence => return Vec::new(),
     }
     vec![reply.to_vec().unwrap()]

@@ -45,38 +45,66 @@ fn of_each(result: &Value, key: &str) -> Value {
     result["runs"].as_array().unwrap().iter().map(|run| run[key].clone()).collect()
 }
 
-/// Whatever `then` says, `now` says too. It may say more.
-#[track_caller]
-fn assert_includes(now: &Value, then: &Value, path: &str) {
-    match then {
-        // Older results lack what later releases have added.
-        Value::Null if now.is_array() => {}
-        Value::Object(keys) => {
-            keys.iter().for_each(|(key, then)| assert_includes(&now[key], then, &format!("{path}/{key}")))
-        }
-        Value::Array(items) if now.as_array().is_some_and(|now| now.len() == items.len()) => {
-            items
-                .iter()
-                .enumerate()
-                .for_each(|(index, then)| assert_includes(&now[index], then, &format!("{path}/{index}")));
-        }
-        Value::Number(number) => assert_eq!(now.as_f64(), number.as_f64(), "{path}"),
-        _ => assert_eq!(now, then, "{path}"),
-    }
-}
-
+/// The rules of judging may change, but not what was recorded.
 #[rstest]
-fn a_stored_run_is_judged_as_on_the_day_it_ran(#[values("v1/plain", "v1/diagnosed", "v1/checked")] name: &str) {
+#[case("v1/plain", 0, &["pass"])]
+#[case("v1/diagnosed", 0, &["fail"])]
+#[case("v1/checked", 0, &["fail"])]
+#[case("v1/rebooted", 0, &["pass"])]
+// Its release passed this one, though one of two nodes had no probe.
+#[case("v1/unprobed", 3, &["inconclusive"])]
+// Its release passed the first two, and could not judge the third.
+#[case("v1/misjudged", 1, &["fail", "inconclusive", "pass"])]
+fn a_stored_run_opens_whole_and_is_judged_by_the_present_rules(
+    #[case] name: &str,
+    #[case] code: i32,
+    #[case] verdicts: &[&str],
+) {
     let dir = tempfile::tempdir().unwrap();
-    let now = run(command(&dir, "--out out").arg(stored(name))).exits(0).json();
+    let now = run(command(&dir, "--out out").arg(stored(name))).exits(code).json();
     let then: Value = serde_json::from_slice(&fs::read(stored(name).join("result.json")).unwrap()).unwrap();
-    for key in ["variant", "verdict", "slo", "streams", "checks"] {
-        assert_includes(&of_each(&now, key), &of_each(&then, key), key);
+    assert_eq!(of_each(&now, "verdict"), json!(verdicts));
+    for (now, then) in now["runs"].as_array().unwrap().iter().zip(then["runs"].as_array().unwrap()) {
+        for key in ["scenario", "variant", "versions", "durationMs", "steps", "checks"] {
+            assert!(then[key].is_null() || now[key] == then[key], "{key}: {} was {}", now[key], then[key]);
+        }
+        for (index, then) in then["streams"].as_array().unwrap().iter().enumerate() {
+            let keys = ["probe", "node", "server", "replica", "name", "sent", "outcomes", "latencyMs"];
+            let is_same = |now: &Value| keys.iter().all(|key| now[key] == then[key]);
+            assert!(now["streams"].as_array().unwrap().iter().any(is_same), "stream {index} of {}", now["streams"]);
+        }
     }
     let mut written: Vec<_> =
         fs::read_dir(dir.path().join("out")).unwrap().map(|file| file.unwrap().file_name()).collect();
     written.sort();
     assert_eq!(written, ["junit.xml", "report.html", "result.json", "summary.md"]);
+}
+
+#[test]
+fn the_reboot_in_a_stored_watch_is_found_anew() {
+    let dir = tempfile::tempdir().unwrap();
+    let streams = run(command(&dir, "--out out").arg(stored("v1/rebooted"))).json()["runs"][0]["streams"].take();
+    assert_eq!((&streams[0]["excused"], &streams[1]["excused"][0]["reason"]), (&json!([]), &json!("off")));
+}
+
+#[rstest]
+#[case("\"99%\"", "\"0.999%\"", "means 0.999 %, not 99.9 %")]
+#[case("\"250ms\"", "\"5ms\"", "queries that leave every 20ms")]
+fn a_stored_slo_that_would_now_be_refused_opens_and_is_inconclusive(
+    #[case] old: &str,
+    #[case] new: &str,
+    #[case] said: &str,
+) {
+    let dir = desk();
+    edit(dir.path().join(ROLLOUT).join("history.json"), old, new);
+    assert!(report(&dir, "a").exits(3).json()["runs"][0]["reasons"].to_string().contains(said));
+}
+
+#[test]
+fn stored_slos_meet_the_stored_probes_and_not_those_of_their_file() {
+    let dir = desk();
+    write_slos(&dir, "stricter", "slo: [{maxGap: 250ms}]\nprobes: [{interval: 1s}]");
+    report(&dir, "a --scenario slos.yaml").exits(0);
 }
 
 #[test]
@@ -157,6 +185,8 @@ fn the_baseline_shows_what_got_worse_and_leaves_the_exit_code() {
 #[case("a --scenario slos.yaml", "slo: [{maxGap: 1s, from: mine}]", "that run has no step \"mine\"")]
 #[case("a --scenario slos.yaml", "slo: [{maxGap: 1s, probes: x}]\nprobes: [{name: x}]", "that run has no probe \"x\"")]
 #[case("a --scenario slos.yaml", "slo: [{maxGap: 1s}]\nvariants: {x: {}, y: {}}", "has no variant \"migrated\"")]
+#[case("a --scenario slos.yaml", "slo: [{maxGap: 10ms}]", "queries that leave every 20ms")]
+#[case("a --scenario slos.yaml", "slo: [{minAvailability: 0.999}]", "write 99.9")]
 #[case("a --scenario slos.yaml --set x=1", "slo: [{maxGap: 1s}]", "there is no parameter \"x\"")]
 fn bad_input_is_named_and_nothing_is_written(#[case] arguments: &str, #[case] slos: &str, #[case] said: &str) {
     let dir = desk();
@@ -168,7 +198,7 @@ fn bad_input_is_named_and_nothing_is_written(#[case] arguments: &str, #[case] sl
 }
 
 #[rstest]
-#[case("\"formatVersion\": 1", "\"formatVersion\": 2", "it is in format 2")]
+#[case("\"formatVersion\": 1", "\"formatVersion\": 3", "it is in format 3")]
 #[case("\"steps\": [", "\"steps\": ", "line ")]
 fn a_history_that_cannot_be_read_is_named(#[case] old: &str, #[case] new: &str, #[case] said: &str) {
     let dir = desk();

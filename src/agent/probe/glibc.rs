@@ -3,9 +3,11 @@
 use std::net::IpAddr;
 use std::time::{Duration, Instant};
 
+use anyhow::{Result, ensure};
 use dns_lookup::{AddrInfoHints, LookupError, LookupErrorKind, SockType};
 use hickory_proto::op::Query;
 use hickory_proto::rr::RecordType;
+use hickory_resolver::Hosts;
 
 use super::ledger::Received;
 use crate::history::Reply;
@@ -24,6 +26,19 @@ pub fn addresses(name: &str) -> Result<Vec<IpAddr>, LookupError> {
     Ok(found)
 }
 
+/// Refuses a name that `getaddrinfo` would find in /etc/hosts, without asking any server.
+pub fn require_query(question: &Query) -> Result<()> {
+    let (hosts, mut name) = (Hosts::from_system().unwrap_or_default(), question.name.clone());
+    name.set_fqdn(true);
+    let is_listed = |query_type| hosts.lookup_static_host(&Query::query(name.clone(), query_type)).is_some();
+    ensure!(
+        ![RecordType::A, RecordType::AAAA].into_iter().any(is_listed),
+        "{} is in /etc/hosts, so glibc would send no query for it",
+        question.name
+    );
+    Ok(())
+}
+
 /// `getaddrinfo` tells no TTL, and has one code for SERVFAIL, a refusal and a rejection.
 pub fn look_up(question: &Query) -> Received {
     let start = Instant::now();
@@ -39,7 +54,7 @@ pub fn look_up(question: &Query) -> Received {
         Err(LookupErrorKind::Again) if start.elapsed() >= SHORTEST_TIMEOUT => return Reply::Timeout,
         Err(LookupErrorKind::Again | LookupErrorKind::Fail) => return Reply::ServFail,
         // This machine has run out of something.
-        Err(_) => return Reply::Starved,
+        Err(_) => return Reply::Abandoned,
     };
     Reply::Answer((answer, 0))
 }

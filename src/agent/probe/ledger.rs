@@ -9,10 +9,10 @@ use std::time::{Duration, Instant};
 
 use super::Control;
 use crate::history::{Reply, SegmentWriter};
-use crate::model::{self, Answer, Client, Micros, StreamSpec, TOGETHER, pace};
+use crate::model::{self, Answer, Micros, Range, StreamSpec, TOGETHER, pace};
 
-/// If the probe wakes later than this, it cannot blame a time-out on the server.
-const STARVED: Micros = 100_000;
+/// Waking later than this is recorded as a stall.
+const SHORTEST_STALL: Micros = 10_000;
 const FLUSH_EVERY: Micros = 100_000;
 
 /// A reply, with the TTL of its answer.
@@ -41,8 +41,6 @@ pub struct Ledger<T> {
     flights: VecDeque<Flight<T>>,
     /// The number of the oldest flight.
     first: u64,
-    /// Flights with a lower number may have timed out through this machine's fault.
-    unstalled: u64,
     woken: Micros,
     next_wake: Micros,
     next_flush: Micros,
@@ -59,13 +57,12 @@ impl<T> Ledger<T> {
             interval: spec.interval.micros(),
             pace: pace(spec.interval),
             timeout: (!spec.client.is_resolver()).then_some(spec.timeout.micros()),
-            is_stamped: matches!(spec.client, Client::Udp | Client::UdpFixedPort),
+            is_stamped: spec.client.has_time_stamps(),
             control,
             next_slot: 0,
             missed: 0,
             flights: VecDeque::new(),
             first: 0,
-            unstalled: 0,
             woken: 0,
             next_wake: 0,
             next_flush: 0,
@@ -100,15 +97,23 @@ impl<T> Ledger<T> {
 
     /// Notes that the probe has woken, and whether it overslept.
     pub fn woke(&mut self) {
+        let due = self.next_wake.max(self.woken);
         self.woken = self.now();
-        if self.woken - self.next_wake > STARVED {
-            self.excuse_time_outs();
+        if self.woken - due > SHORTEST_STALL {
+            self.writer.stall(self.since(due));
         }
     }
 
-    /// Whatever is in flight may lose its reply on this machine.
-    pub fn excuse_time_outs(&mut self) {
-        self.unstalled = self.next_number();
+    /// Notes that the socket has dropped packets, which may have been the replies to anything that is in flight.
+    pub fn overflowed(&mut self) {
+        if let Some(oldest) = self.flights.front() {
+            self.writer.overflow(self.since(oldest.sent));
+        }
+    }
+
+    /// On the clock of the samples.
+    fn since(&self, moment: Micros) -> Range {
+        Range::new(self.wall_origin + moment, self.wall_origin + self.now())
     }
 
     /// Takes the next slot that was due on waking, giving up those that are long past. Later ones wait, so that a
@@ -168,7 +173,7 @@ impl<T> Ledger<T> {
     /// `arrived` is the kernel's word on when the reply came. If that was too late, the query has timed out.
     /// Returns what was kept for the query.
     pub fn land_at(&mut self, number: u64, reply: Received, arrived: Option<Micros>) -> Option<T> {
-        let (now, timeout, is_excused) = (self.now(), self.timeout, number < self.unstalled);
+        let (now, timeout) = (self.now(), self.timeout);
         let flight = self.flight(number).filter(|flight| flight.state.is_err())?;
         let waited = arrived.unwrap_or(now).clamp(flight.sent, now) - flight.sent;
         let (waited, reply) = match timeout {
@@ -177,7 +182,6 @@ impl<T> Ledger<T> {
             }
             _ => (waited, reply),
         };
-        let reply = if is_excused && reply == Reply::Timeout { Reply::Starved } else { reply };
         std::mem::replace(&mut flight.state, Ok((waited, reply))).err()
     }
 

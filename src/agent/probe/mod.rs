@@ -10,6 +10,8 @@ mod tcp;
 #[cfg(test)]
 mod tests;
 #[cfg(target_os = "linux")]
+mod truncated;
+#[cfg(target_os = "linux")]
 mod udp;
 pub mod wire;
 
@@ -36,9 +38,7 @@ pub struct Control {
 pub fn run(spec: &StreamSpec, control: Control, output: mpsc::Sender<Vec<u8>>) -> Result<()> {
     let server = spec.server.map_or_else(first_name_server, Ok)?;
     let questions = Questions::new(spec)?;
-    if spec.client != Client::UdpFixedPort {
-        make_room_for_sockets(spec)?;
-    }
+    make_room_for_sockets(spec)?;
     match spec.client {
         Client::Hickory | Client::Glibc => resolver::run(spec, questions, Ledger::new(spec, server, control, output)),
         #[cfg(target_os = "linux")]
@@ -54,7 +54,7 @@ pub fn run(spec: &StreamSpec, control: Control, output: mpsc::Sender<Vec<u8>>) -
     }
 }
 
-/// Into a black hole, every query holds a socket for its whole timeout.
+/// Into a black hole, every query holds a socket for its whole timeout. So may one on a fixed port, once it is truncated.
 fn make_room_for_sockets(spec: &StreamSpec) -> Result<()> {
     /// Of all streams of this process.
     static SOCKETS: AtomicU64 = AtomicU64::new(64);

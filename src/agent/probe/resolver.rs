@@ -21,6 +21,9 @@ const MOST_THREADS: usize = 20_000;
 
 pub fn run(spec: &StreamSpec, questions: Questions, mut ledger: Ledger<()>) -> Result<()> {
     let (config, options) = configure(spec)?;
+    if spec.client == Client::Glibc {
+        glibc::require_query(&questions.nth(0)?)?;
+    }
     let runtime =
         tokio::runtime::Builder::new_current_thread().max_blocking_threads(MOST_THREADS).enable_all().build()?;
     runtime.block_on(async {
@@ -31,7 +34,7 @@ pub fn run(spec: &StreamSpec, questions: Questions, mut ledger: Ledger<()>) -> R
                 let question = questions.nth(number)?;
                 let lookup = if spec.client == Client::Glibc {
                     let blocking = async move { tokio::task::spawn_blocking(move || glibc::look_up(&question)).await };
-                    blocking.map(|reply| reply.unwrap_or(Reply::Starved)).boxed_local()
+                    blocking.map(|reply| reply.unwrap_or(Reply::Abandoned)).boxed_local()
                 } else {
                     // A resolver of its own, since one resolver merges equal look-ups that overlap.
                     let builder = Resolver::builder_with_config(config.clone(), TokioRuntimeProvider::default());
@@ -91,6 +94,8 @@ async fn look_up(resolver: &Resolver<TokioRuntimeProvider>, question: Query) -> 
         Err(NetError::Dns(DnsError::NoRecordsFound(none))) => {
             let answer = if none.response_code == ResponseCode::NXDomain {
                 Answer::NxDomain
+            } else if wire::is_referral(none.authorities.as_deref().unwrap_or_default()) {
+                return Reply::Referral;
             } else {
                 Answer::Records(Vec::new())
             };

@@ -32,10 +32,15 @@ fn questions(query_type: &str, unique: bool) -> Questions {
     Questions::new(&spec).unwrap()
 }
 
+/// A query ends with an OPT record (RFC 6891) that asks for up to 1232 bytes.
+fn without_edns(query: &[u8]) -> &[u8] {
+    query.strip_suffix(b"\0\0\x29\x04\xd0\0\0\0\0\0\0").unwrap()
+}
+
 /// Put together by hand, as RFC 1035 lays it out. Each record is for the name that was asked, with a TTL of 30 s.
 fn reply_to(query: &[u8], record_type: u16, data: &[&[u8]]) -> Vec<u8> {
-    let mut packet = query.to_vec();
-    (packet[2], packet[7]) = (0x81, data.len() as u8);
+    let mut packet = without_edns(query).to_vec();
+    (packet[2], packet[7], packet[11]) = (0x81, data.len() as u8, 0);
     for data in data {
         let (record_type, length) = (record_type.to_be_bytes(), (data.len() as u16).to_be_bytes());
         packet.extend([b"\xc0\x0c", &record_type[..], b"\0\x01\0\0\0\x1e", &length, data].concat());
@@ -109,7 +114,7 @@ fn no_mutation_of_a_reply_panics_or_passes_for_the_right_answer() {
         let mut questions = questions(type_name, false);
         let (query, question) = (questions.encode(0).unwrap(), questions.nth(0).unwrap());
         let (id, whole) = (wire::id_of(&query).unwrap(), reply_to(&query, record_type, &[data]));
-        let right = questions.decode(0, &whole);
+        let (query, right) = (without_edns(&query), questions.decode(0, &whole));
         assert!(matches!(&right, Some(Reply::Answer((Answer::Records(records), 30))) if records.len() == 1));
         for _ in 0..crate::fuzzing::rounds(2000) {
             let packet = crate::fuzzing::bytes::mutate(&whole, &mut random);

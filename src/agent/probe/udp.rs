@@ -1,4 +1,5 @@
-//! The UDP clients. They send exactly one message for each sample: no retry, no cache.
+//! The UDP clients. They send exactly one datagram for each sample: no retry, no cache. Only a truncated reply is
+//! followed up, over TCP.
 //!
 //! Waking up costs more than all else that a probe does, so no reply wakes it. It collects the replies when it next has
 //! to send, and takes their times from the kernel.
@@ -12,11 +13,12 @@ use anyhow::Result;
 use mio::unix::SourceFd;
 use mio::{Events, Interest, Poll, Token};
 
-use super::ledger::Ledger;
-use super::socket::{self, Inbox};
-use super::wire::Questions;
+use super::ledger::{Ledger, is_refusal};
+use super::socket::{self, Datagram, Inbox};
+use super::truncated::{Ended, OverTcp, Truncated};
+use super::wire::{Heard, Questions};
 use crate::history::Reply;
-use crate::model::{Client, Micros, StreamSpec};
+use crate::model::{Client, Micros, Span, StreamSpec};
 
 /// Enough for the batches of the fastest schedule.
 const MOST_SPARE: usize = 256;
@@ -41,6 +43,11 @@ struct Sender {
     last_straggler: Option<u64>,
     /// The wall clock, less the ledger's.
     wall_offset: Micros,
+    timeout: Span,
+    /// Queries whose reply was truncated, and which are still to be asked again.
+    truncated: Vec<Truncated>,
+    /// Started by the first of those.
+    over_tcp: Option<OverTcp>,
 }
 
 pub fn run(
@@ -63,6 +70,9 @@ pub fn run(
         unseen: 0,
         last_straggler: None,
         wall_offset: 0,
+        timeout: spec.timeout,
+        truncated: Vec::new(),
+        over_tcp: None,
         ledger: open_ledger(),
     };
     loop {
@@ -72,6 +82,7 @@ pub fn run(
             sender.send()?;
         }
         sender.collect(earlier)?;
+        sender.follow_up()?;
         let Some(wake) = sender.ledger.settle(heard) else { return Ok(()) };
         std::thread::sleep(sender.ledger.until(wake));
     }
@@ -112,7 +123,7 @@ impl Sender {
                 match registry.register(&mut SourceFd(&socket.as_raw_fd()), Token(number as usize), Interest::READABLE)
                 {
                     Ok(()) => self.last_straggler = Some(number),
-                    Err(_) => self.ledger.land(number, Reply::Starved),
+                    Err(_) => self.ledger.land(number, Reply::Abandoned),
                 }
             }
         }
@@ -134,11 +145,16 @@ impl Sender {
     fn receive(&mut self, number: u64) -> Option<UdpSocket> {
         loop {
             let datagram = self.inbox.receive(self.ledger.waiting(number)?.as_ref()?)?;
-            let reply =
-                if datagram.bounced { Some(Reply::Rejected) } else { self.questions.decode(number, datagram.packet) };
-            if let Some(reply) = reply {
-                let socket = self.ledger.land_at(number, reply, datagram.arrived.map(|at| at - self.wall_offset));
-                return socket.flatten().filter(|_| !datagram.bounced);
+            let arrived = datagram.arrived.map(|at| at - self.wall_offset);
+            match hear(&mut self.questions, number, &datagram) {
+                Some(Heard::Reply(reply)) => {
+                    let socket = self.ledger.land_at(number, reply, arrived);
+                    return socket.flatten().filter(|_| !datagram.bounced);
+                }
+                Some(Heard::Truncated) => {
+                    self.truncated.push(Truncated { number, arrived: arrived.unwrap_or(self.ledger.now()) })
+                }
+                None => {}
             }
         }
     }
@@ -147,15 +163,45 @@ impl Sender {
         while let Some(datagram) = self.shared.as_ref().and_then(|shared| self.inbox.receive(shared)) {
             if let Some(count) = datagram.overflowed.filter(|count| *count != self.overflowed) {
                 self.overflowed = count;
-                self.ledger.excuse_time_outs();
+                self.ledger.overflowed();
             }
             let number = self.questions.number_of(datagram.packet, self.ledger.next_number());
             let Some(number) = number.filter(|number| self.ledger.waiting(*number).is_some()) else { continue };
-            let reply =
-                if datagram.bounced { Some(Reply::Rejected) } else { self.questions.decode(number, datagram.packet) };
-            if let Some(reply) = reply {
-                self.ledger.land_at(number, reply, datagram.arrived.map(|at| at - self.wall_offset));
+            let arrived = datagram.arrived.map(|at| at - self.wall_offset);
+            match hear(&mut self.questions, number, &datagram) {
+                Some(Heard::Reply(reply)) => {
+                    self.ledger.land_at(number, reply, arrived);
+                }
+                Some(Heard::Truncated) => {
+                    self.truncated.push(Truncated { number, arrived: arrived.unwrap_or(self.ledger.now()) })
+                }
+                None => {}
             }
         }
     }
+
+    /// Asks again over TCP for what was truncated, and takes in what has come that way.
+    fn follow_up(&mut self) -> Result<()> {
+        if self.over_tcp.is_none() && !self.truncated.is_empty() {
+            self.over_tcp = Some(OverTcp::start(self.server, self.timeout)?);
+        }
+        let Some(over_tcp) = &self.over_tcp else { return Ok(()) };
+        for truncated in self.truncated.drain(..) {
+            let query = self.questions.encode(truncated.number)?;
+            over_tcp.ask(truncated, query);
+        }
+        while let Some(Ended { number, arrived, reply }) = over_tcp.next_ended() {
+            let reply = match reply {
+                Ok(message) => self.questions.decode(number, &message).unwrap_or(Reply::Malformed),
+                Err(error) if is_refusal(&error) || error.kind() == io::ErrorKind::UnexpectedEof => Reply::Rejected,
+                Err(_) => Reply::Abandoned,
+            };
+            self.ledger.land_at(number, reply, Some(arrived));
+        }
+        Ok(())
+    }
+}
+
+fn hear(questions: &mut Questions, number: u64, datagram: &Datagram<'_>) -> Option<Heard> {
+    if datagram.bounced { Some(Heard::Reply(Reply::Rejected)) } else { questions.hear(number, datagram.packet) }
 }

@@ -1,7 +1,7 @@
 //! Queries as bytes, and what a reply to one means.
 
 use anyhow::{Result, anyhow};
-use hickory_proto::op::{Message, MessageType, OpCode, Query, ResponseCode};
+use hickory_proto::op::{Edns, Message, MessageType, OpCode, Query, ResponseCode};
 use hickory_proto::rr::{Name, RData, Record, RecordType};
 
 use super::ledger::Received;
@@ -9,6 +9,16 @@ use crate::history::Reply;
 use crate::model::{Answer, StreamSpec, parse_name};
 
 const LONGEST_ALIAS_CHAIN: usize = 16;
+/// The largest UDP reply that is asked for. It fits the smallest packet of IPv6, and is what most clients send.
+const EDNS_PAYLOAD: u16 = 1232;
+const HEADER: usize = 12;
+
+/// What a datagram says about a query.
+pub enum Heard {
+    Reply(Received),
+    /// The answer is to be had over TCP.
+    Truncated,
+}
 
 /// A stream's queries, by their numbers.
 pub struct Questions {
@@ -48,7 +58,10 @@ impl Questions {
         if let Some(query) = &self.query {
             return Ok([&self.id(number).to_be_bytes(), &query[..]].concat());
         }
-        let query = message(self.id(number), &self.nth(number)?).to_vec()?;
+        let (mut query, mut edns) = (message(self.id(number), &self.nth(number)?), Edns::new());
+        edns.set_max_payload(EDNS_PAYLOAD);
+        query.set_edns(edns);
+        let query = query.to_vec()?;
         self.query = self.salt.is_none().then(|| query[2..].to_vec());
         Ok(query)
     }
@@ -57,6 +70,17 @@ impl Questions {
     pub fn number_of(&self, packet: &[u8], next: u64) -> Option<u64> {
         let last = next.checked_sub(1)?;
         last.checked_sub(self.id(last).wrapping_sub(id_of(packet)?).into())
+    }
+
+    /// `None` if the datagram is not a reply to this query.
+    pub fn hear(&mut self, number: u64, packet: &[u8]) -> Option<Heard> {
+        const TRUNCATED_RESPONSE: u8 = 0b1000_0010;
+        // A server may cut a reply anywhere, so only its header is relied on.
+        let header = packet.first_chunk::<HEADER>();
+        if header.is_some_and(|header| header[2] & TRUNCATED_RESPONSE == TRUNCATED_RESPONSE) {
+            return (id_of(packet)? == self.id(number)).then_some(Heard::Truncated);
+        }
+        self.decode(number, packet).map(Heard::Reply)
     }
 
     /// `None` if the packet is not a reply to this query.
@@ -90,7 +114,10 @@ pub fn decode(id: u16, question: &Query, packet: &[u8]) -> Option<Received> {
         return None;
     }
     let Ok(reply) = Message::from_vec(packet) else { return Some(Reply::Malformed) };
-    if reply.queries != std::slice::from_ref(question) {
+    // A server that does not understand a query often leaves its question out.
+    let is_bare_error =
+        reply.queries.is_empty() && !matches!(reply.response_code, ResponseCode::NoError | ResponseCode::NXDomain);
+    if reply.queries != std::slice::from_ref(question) && !is_bare_error {
         return None;
     }
     let negative_ttl = || {
@@ -103,6 +130,7 @@ pub fn decode(id: u16, question: &Query, packet: &[u8]) -> Option<Received> {
     Some(match reply.response_code {
         _ if reply.message_type != MessageType::Response || reply.op_code != OpCode::Query => Reply::Malformed,
         _ if reply.truncation => Reply::Malformed,
+        ResponseCode::NoError if reply.answers.is_empty() && is_referral(&reply.authorities) => Reply::Referral,
         ResponseCode::NoError if reply.answers.is_empty() => {
             Reply::Answer((Answer::Records(Vec::new()), negative_ttl()))
         }
@@ -112,10 +140,18 @@ pub fn decode(id: u16, question: &Query, packet: &[u8]) -> Option<Received> {
     })
 }
 
+/// Whether a reply without an answer names other servers to ask, and does not say that there is none (RFC 2308, 2.2).
+pub fn is_referral(authorities: &[Record]) -> bool {
+    let has = |record_type| authorities.iter().any(|record| record.record_type() == record_type);
+    has(RecordType::NS) && !has(RecordType::SOA)
+}
+
 pub fn failure(code: ResponseCode) -> Received {
     match code {
         ResponseCode::ServFail => Reply::ServFail,
         ResponseCode::Refused => Reply::Refused,
+        ResponseCode::NotImp => Reply::NotImp,
+        ResponseCode::FormErr => Reply::FormErr,
         _ => Reply::Malformed,
     }
 }

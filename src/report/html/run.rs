@@ -89,6 +89,7 @@ fn disruptions(run: &RunResult, diagnosis: &Diagnosis) -> Value {
             "start": words::moment(one.extent.start_ms),
             "length": words::length(&one.extent),
             "bounds": words::bounds(Unit::Ms, one.extent.bounds()),
+            "lost": words::millis(one.lost_ms),
             "loss": words::loss(one),
             "failure": one.commonest_failure,
         })
@@ -134,6 +135,9 @@ fn stream(stream: &StreamResult) -> Value {
         "server": stream.server,
         "client": stream.client,
         "interval": words::millis(stream.interval_ms),
+        "lost": words::amount(Unit::Ms, stream.lost()),
+        "gap": words::amount(Unit::Ms, stream.longest_gap()),
+        "wrongAnswer": words::wrong_answer(stream).map(|wrong| shortened(&wrong, LONGEST_TEXT)),
         "sent": stream.sent,
         "outcomes": words::outcomes(stream),
         "unobserved": words::millis(stream.unobserved_ms),

@@ -6,7 +6,7 @@ use super::run::shortened;
 use crate::diagnosis::Evidence;
 use crate::model::{Micros, Outcome, Range, millis};
 use crate::report::{distinct, words};
-use crate::verdict::{Cell, DisruptionResult, RunResult, StreamResult};
+use crate::verdict::{Cell, DisruptionResult, Reason, RunResult, StreamResult};
 
 /// The columns that the streams of a run share in a page whose script does not run.
 const STILL_COLUMNS: usize = 5000;
@@ -30,7 +30,7 @@ pub fn view(run: &RunResult, events: &[&Evidence]) -> Value {
     json!({
         "length": length,
         "outcomes": outcomes,
-        "anyOff": run.streams.iter().any(|stream| !stream.lane.off.is_empty()),
+        "anyOff": run.streams.iter().any(|stream| !stream.lane.excused.is_empty()),
         "anyUnobserved": run.streams.iter().any(|stream| !stream.lane.unobserved.is_empty())
             || run.ready_endpoints.iter().any(|change| change.ready.is_none()),
         "steps": steps.collect::<Vec<_>>(),
@@ -57,10 +57,21 @@ fn lane(stream: &StreamResult, outcomes: &[Outcome], width: Micros) -> Value {
         "interval": stream.interval_ms,
         "cells": encode(&stream.lane.cells, outcomes),
         "bands": bands(stream, width),
-        "off": ranges(&stream.lane.off),
+        "off": stream.lane.excused.iter().map(excuse).collect::<Vec<_>>(),
         "unobserved": ranges(&stream.lane.unobserved),
         "captions": longest.iter().take(MOST_CAPTIONS).map(caption).collect::<Vec<_>>(),
     })
+}
+
+fn excuse((during, reason): &(Range, Reason)) -> (f64, f64, &'static str) {
+    let why = match reason {
+        Reason::NotAnEndpoint => "its replica was not a ready endpoint",
+        Reason::Joining => "its node was joining the cluster",
+        Reason::Gone => "its node was gone for good",
+        Reason::Off => "its node had no power, or had left the cluster",
+        Reason::Booting => "its node was booting",
+    };
+    (millis(during.start), millis(during.end), why)
 }
 
 /// For `decode` in lanes.js: cells apart by spaces, their numbers by commas, in base 36 and in microseconds.

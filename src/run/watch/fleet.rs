@@ -10,16 +10,16 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Watch, absence};
+use super::Watch;
 use crate::agent::ship::Order;
 use crate::cluster::{Api, ObjectId, Seen, agent_command, is_forbidden};
 use crate::conformance;
 use crate::history::journal::State;
-use crate::history::{Clock, History, Stream};
+use crate::history::{Clock, EveryNode, History, Stream};
 use crate::manifest::{self, text_at};
 use crate::model::conntrack::Table;
-use crate::model::{Micros, Span, millis, text};
-use crate::probes::{Follower, GROUP_LABEL, Group, Home, Live, Storage};
+use crate::model::{Micros, Span, millis};
+use crate::probes::{Follower, GROUP_LABEL, Group, Home, Live, Placement, Storage};
 use crate::run::guest::Guest;
 
 /// Of all probes together, in queries a second.
@@ -30,6 +30,7 @@ const TICK: Duration = Duration::from_millis(200);
 pub struct Fleet<'a> {
     guest: &'a Guest,
     home: Home,
+    excluded: &'a [String],
     pub live: Live,
     /// Each group's streams, on no node yet.
     groups: BTreeMap<String, Vec<Stream>>,
@@ -53,7 +54,7 @@ fn bound_rate<'a>(streams: impl Iterator<Item = &'a mut Stream>, nodes: usize, r
 }
 
 impl<'a> Fleet<'a> {
-    pub async fn deploy(watch: &Watch, api: &Api, guest: &'a Guest, history: &mut History) -> Result<Self> {
+    pub async fn deploy(watch: &'a Watch, api: &Api, guest: &'a Guest, history: &mut History) -> Result<Self> {
         let (namespace, image) = (guest.namespace.clone(), guest.image.clone());
         let storage = if watch.keeps_off_node_disks { Storage::Pod } else { Storage::NodeTemp(namespace.clone()) };
         let (domain, name_servers) = conformance::discover(api, &image, &namespace).await?;
@@ -65,7 +66,7 @@ impl<'a> Fleet<'a> {
             groups.insert(format!("probe-{}", probe.name), home.streams(probe, &[], &truths).await?);
         }
         let replicas = guest.observer.journal().at(Micros::MAX).ready_endpoints(None).len();
-        let nodes = nodes(guest).len();
+        let nodes = nodes(guest, &watch.excluded_nodes).len();
         let rate = bound_rate(groups.values_mut().flatten(), nodes, replicas);
         let mut notes = vec![format!("The probes send {rate:.0} queries a second in all, from {nodes} nodes.")];
         let of_node = |node| groups.values().flatten().map(move |one| (format!("{node}/{}", one.probe), &one.spec));
@@ -74,7 +75,12 @@ impl<'a> Fleet<'a> {
         for probe in &watch.probes {
             let name = format!("probe-{}", probe.name);
             let specs: Vec<_> = groups[&name].iter().map(|stream| stream.spec.clone()).collect();
-            let group = Group { name: &name, nodes: None, asker: &probe.asker(), streams: &specs };
+            let group = Group {
+                name: &name,
+                nodes: Placement::AllBut(&watch.excluded_nodes),
+                asker: &probe.asker(),
+                streams: &specs,
+            };
             // A DaemonSet whose pods are refused would only stay empty.
             let rehearse = async |home: &Home| {
                 let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": home.pod_spec(&group)?});
@@ -92,6 +98,8 @@ impl<'a> Fleet<'a> {
                 "{why}Samples are kept in an emptyDir: those not yet collected are lost if their pod is deleted."
             ));
         }
+        let streams = groups.values().flatten().cloned().collect();
+        history.every_node = Some(EveryNode { streams, excluded: watch.excluded_nodes.clone() });
         notes.iter().for_each(|note| guest.progress.note(note));
         history.about.notes.extend(notes);
 
@@ -111,7 +119,16 @@ impl<'a> Fleet<'a> {
                 async move { api.follow("pod", Some(&namespace), note).await },
             ));
         let live = Live::new(guest.store.clone(), guest.progress.clone(), guest.observer.clone());
-        Ok(Self { guest, home, live, groups, pods, followers: BTreeMap::new(), _watch })
+        Ok(Self {
+            guest,
+            home,
+            excluded: &watch.excluded_nodes,
+            live,
+            groups,
+            pods,
+            followers: BTreeMap::new(),
+            _watch,
+        })
     }
 
     /// Waits until each ready node has its probes, or is known not to get them.
@@ -126,7 +143,8 @@ impl<'a> Fleet<'a> {
             let has_all = |node: &String| {
                 probes().filter(|pod| pod["spec"]["nodeName"] == *node).filter(is_settled).count() >= self.groups.len()
             };
-            if nodes(self.guest).iter().all(|(node, ready)| !ready || has_all(node)) || start.elapsed() > START_DEADLINE
+            if nodes(self.guest, self.excluded).iter().all(|(node, ready)| !ready || has_all(node))
+                || start.elapsed() > START_DEADLINE
             {
                 let why = probes().find_map(|pod| self.home.image.hopeless(pod).or_else(|| manifest::trouble(pod)));
                 ensure!(
@@ -134,6 +152,11 @@ impl<'a> Fleet<'a> {
                     "no probe has started: {}",
                     why.unwrap_or("there is no pod".to_owned())
                 );
+                for lack in self.lacking(history) {
+                    self.guest.progress.note(format!(
+                        "warning: {lack}\n  help: this run cannot pass; --exclude-node leaves a node out"
+                    ));
+                }
                 return Ok(());
             }
             tokio::time::sleep(TICK).await;
@@ -177,42 +200,17 @@ impl<'a> Fleet<'a> {
             self.followers.insert(name.clone(), follower);
         }
         self.guest.draft.amend(|draft| (draft.streams, draft.clocks) = (history.streams.clone(), self.live.clocks()));
-        let members = nodes(self.guest);
+        let members = nodes(self.guest, self.excluded);
         self.live.track(
             &history.streams.iter().filter(|stream| members.contains_key(&stream.node)).cloned().collect::<Vec<_>>(),
         );
     }
 
-    /// Stops following, and tells the history when each node was away.
-    pub fn conclude(self, history: &mut History) -> Result<()> {
-        drop(self.followers);
+    /// Stops following, and notes what kept samples from coming.
+    pub fn conclude(self, history: &mut History) {
         history.clocks = self.live.clocks();
-        let journal = self.guest.observer.journal();
-        let all: BTreeSet<&str> =
-            journal.changes.iter().filter_map(|change| change.object.strip_prefix("node/")).collect();
-        let mut without = Vec::new();
-        for node in all {
-            let offset = history.clock(node).offset;
-            let mut sent: Vec<Micros> = Vec::new();
-            for stream in history.streams.iter().filter(|stream| stream.node == node) {
-                for stream in crate::probes::replicas::expand(std::slice::from_ref(stream), &journal, history.start) {
-                    let samples = self.guest.store.samples(&stream)?;
-                    sent.extend(samples.all().map(|sample| sample.sent - offset));
-                }
-            }
-            sent.sort_unstable();
-            let absence = absence::of(node, &journal, &sent, history.start);
-            history.streams.retain(|stream| stream.node != node || absence.member.is_some());
-            history
-                .streams
-                .iter_mut()
-                .filter(|stream| stream.node == node)
-                .for_each(|stream| stream.judged = absence.member);
-            history.power_cuts.extend(absence.cuts);
-            let probes = history.streams.iter().filter(|stream| stream.node == node).count();
-            without.extend((probes < self.groups.values().flatten().count()).then_some(node));
-        }
-
+        let lacking = self.lacking(history);
+        drop(self.followers);
         let is_cut_short =
             |stream: &&Stream| self.live.health(&stream.node, &stream.spec.key).latest < Some(history.end);
         let running = self.live.running(history);
@@ -222,27 +220,35 @@ impl<'a> Fleet<'a> {
             let why = self.live.trouble(node).unwrap_or("its probe is frozen, or has died".to_owned());
             format!("The last samples of {node} never came: {why}.")
         }));
-        if !without.is_empty() {
-            notes.push(format!("Not judged, for lack of a probe: {}.", text::list(without, "and")));
-        }
+        notes.extend(lacking);
         let most = |of: fn(&Clock) -> Micros| millis(history.clocks.values().map(of).max().unwrap_or(0));
         notes.push(format!(
             "The nodes' clocks were up to {:.1} ms from this machine's, give or take {:.1} ms. Times are corrected for that.",
             most(|clock| clock.offset.abs()),
             most(|clock| clock.error)
         ));
-        Ok(())
+    }
+
+    /// A sentence for each present node on which a probe has not started, with the reason if its pod gives one.
+    fn lacking(&self, history: &History) -> Vec<String> {
+        let (pods, wanted) = (self.pods.borrow(), self.groups.values().flatten().count());
+        let lacks = |node: &String| history.streams.iter().filter(|stream| stream.node == *node).count() < wanted;
+        let sentence = |node: String| {
+            let why = pods.values().filter(|pod| pod["spec"]["nodeName"] == node).find_map(manifest::trouble);
+            format!("No probe has started on {node}{}", why.map_or(".".to_owned(), |why| format!(": {why}")))
+        };
+        nodes(self.guest, self.excluded).into_keys().filter(lacks).map(sentence).collect()
     }
 }
 
-/// The present members, with whether each is ready.
-fn nodes(guest: &Guest) -> BTreeMap<String, bool> {
+/// The present nodes that should have probes, with whether each is ready.
+fn nodes(guest: &Guest, excluded: &[String]) -> BTreeMap<String, bool> {
     let journal = guest.observer.journal();
     let node = |(name, state): (&str, &State)| match state {
-        State::Node { ready, .. } => Some((name.trim_start_matches("node/").to_owned(), *ready)),
+        State::Node { ready, windows: false, .. } => Some((name.trim_start_matches("node/").to_owned(), *ready)),
         _ => None,
     };
-    journal.at(Micros::MAX).0.into_iter().filter_map(node).collect()
+    journal.at(Micros::MAX).0.into_iter().filter_map(node).filter(|(name, _)| !excluded.contains(name)).collect()
 }
 
 #[cfg(test)]

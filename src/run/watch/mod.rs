@@ -1,6 +1,5 @@
 //! `dnsdrill watch`: probes on every node of an existing cluster, around a command of the user's.
 
-mod absence;
 mod fleet;
 
 use std::ffi::OsString;
@@ -10,7 +9,6 @@ use anyhow::Result;
 
 use self::fleet::Fleet;
 use super::guest::{Guest, Visit};
-use super::lapse;
 use crate::history::{History, StepRecord};
 use crate::host::their_command;
 use crate::model::{Slo, Span, now};
@@ -29,6 +27,8 @@ pub struct Watch {
     /// How long to go on after the command, or without one. `None` is until a signal.
     pub linger: Option<Span>,
     pub keeps_off_node_disks: bool,
+    /// These nodes get no probe, and are not judged.
+    pub excluded_nodes: Vec<String>,
 }
 
 impl Watch {
@@ -64,12 +64,7 @@ impl Watch {
         let (live, so_far) = (fleet.live.clone(), history.clone());
         fleet.while_following(history, live.await_last_samples(&so_far, grace)).await;
         guest.observer.read_logs().await;
-        fleet.conclude(history)?;
-        // An upgrade may well restart a probe, so here its hole is left to the verdict.
-        history
-            .about
-            .notes
-            .extend(lapse::find(history, &guest.store, false)?.iter().map(|lapse| format!("Unobserved: {lapse}.")));
+        fleet.conclude(history);
         outcome.map(drop)
     }
 

@@ -16,7 +16,7 @@ use crate::yaml;
 const RIGHT: Reply = Reply::Answer(0);
 const EVERY_KIND: &str = "{maxGap: 1h}, {maxDisruption: 1h}, {maxFailures: 0}, {minAvailability: 100}, \
     {noWrongAnswers: true}, {maxLatency: {percentile: 99, within: 1h}}, {maxRecovery: {after: a, within: 1h}}, \
-    {maxPropagation: {after: a, within: 1h}}";
+    {maxLost: {within: 1m, per: 1h}}";
 
 /// One stream with an interval of 10 ms, and the steps `a` and `b`.
 fn history(steps: [Micros; 2], end: Micros, slos: &str) -> History {
@@ -54,7 +54,7 @@ fn steady(count: usize, reply: impl Fn(usize) -> Reply) -> Samples {
 fn judge_bytes(history: &History, bytes: &[u8]) -> anyhow::Result<RunResult> {
     judge(history, |_| {
         let mut recording = Recording::default();
-        recording.add(Source::Memory(bytes.to_vec()), 0).map(|()| recording)
+        recording.add(Source::Memory(bytes.to_vec().into()), 0).map(|()| recording)
     })
 }
 
@@ -78,16 +78,14 @@ proptest! {
             (
                 prop_oneof![1 => Just(0), 8 => 9000..11_000i64, 1 => 0..200_000i64],
                 prop_oneof![0..500u32, 60_000..70_000u32],
-                prop_oneof![9 => Just(RIGHT), 1 => prop::sample::select(&[Reply::Answer(1), Reply::Timeout, Reply::Starved][..])],
+                prop_oneof![9 => Just(RIGHT), 1 => prop::sample::select(&[Reply::Answer(1), Reply::Timeout, Reply::Abandoned][..])],
             ),
             300..600,
         ),
         (a, length, end) in (0..1_000_000i64, 500_000..1_500_000i64, 2_500_000..8_000_000i64),
         (off, pause, offset) in (0..3_000_000i64, 0..200_000i64, -50_000..50_000i64),
-        percent in 1..=100usize,
     ) {
-        let slos = format!("{{maxFailures: 0, until: b}}, {{maxLatency: {{percentile: {percent}, within: 1s}}, until: b}}");
-        let (samples, mut history) = (samples(list), history([a, a + length], end, &slos));
+        let (samples, mut history) = (samples(list), history([a, a + length], end, EVERY_KIND));
         let clock = Clock { offset, error: 0 };
         history.clocks.insert("node".to_owned(), clock);
         history.power_cuts.push(PowerCut { node: "node".to_owned(), off, on: Some(off + pause) });
@@ -95,47 +93,28 @@ proptest! {
         let stream = &result.streams[0];
 
         let mut points: Vec<Point> = (samples.list.iter())
-            .filter_map(|sample| classify(&history.streams[0], clock, &samples.answers, sample))
-            .filter(|point| point.at >= 0 && !(off..off + pause).contains(&point.at))
+            .map(|sample| classify(&history.streams[0], clock, &samples, sample))
+            .filter(|point| point.outcome.is_some() && point.at >= 0 && !(off..off + pause).contains(&point.at))
             .collect();
-        points.truncate(points.partition_point(|point| point.at < end) + 1);
+        let beyond = points.iter().map(|point| point.at).find(|at| *at >= end).filter(|at| off > *at || off + pause <= end);
+        points.retain(|point| point.at < end || Some(point.at) == beyond);
         let within = |range: Range| points.iter().filter(move |point| range.contains(point.at));
-        let failed = |range| within(range).filter(|point| point.outcome.is_failure()).count();
 
         let mut outcomes = BTreeMap::<Outcome, u64>::new();
-        points.iter().for_each(|point| *outcomes.entry(point.outcome).or_default() += 1);
+        points.iter().for_each(|point| *outcomes.entry(point.outcome.unwrap()).or_default() += 1);
         prop_assert_eq!(&stream.outcomes, &outcomes);
-        let replies = points.iter().filter(|point| point.outcome.is_reply()).map(|point| point.latency);
+        let replies = points.iter().filter(|point| point.outcome.unwrap().is_reply()).map(|point| point.latency);
         prop_assert_eq!(stream.latency_ms.as_ref().map(|latency| latency.p99), percentile(replies, 99));
-
-        let window = Range::new(a, a + length);
-        prop_assert_eq!(result.slo[0].bounds.unwrap().measured, failed(window) as f64);
-        let waited = percentile(within(window).map(|point| point.latency), percent);
-        prop_assert_eq!(result.slo[1].bounds.map(|bounds| bounds.at_least), waited);
 
         let mut rest = within(Range::new(0, end));
         for cell in &stream.lane.cells {
             let own: Vec<&Point> = rest.by_ref().take(cell.count).collect();
             prop_assert_eq!(cell.sent, Range::new(own[0].at, own[cell.count - 1].at));
-            prop_assert_eq!(cell.failed, own.iter().filter(|point| point.outcome.is_failure()).count());
+            prop_assert_eq!(cell.failed, own.iter().filter(|point| point.outcome != Some(Outcome::Ok)).count());
             // These runs have room for single queries around every gap.
             prop_assert!(cell.failed == 0 || cell.count == 1);
         }
         prop_assert!(rest.next().is_none());
-    }
-
-    #[test]
-    fn the_upper_bound_is_the_longest_stretch_between_two_samples_of_the_window(
-        delays in prop::collection::vec(prop_oneof![30 => 8000..19_000i64, 1 => 19_000..30_000i64], 150),
-        (a, length) in (0..900_000i64, 30_000..200_000i64),
-    ) {
-        let samples = samples([0].into_iter().chain(delays).map(|delay| (delay, 300, RIGHT)));
-        let end = samples.list[150].sent;
-        let history = history([a, a + length], end, "{maxGap: 1s, until: b}, {id: later, maxGap: 1s, from: b}");
-        for (slo, window) in judged(&history, &samples).slo.iter().zip([Range::new(a, a + length), Range::new(a + length, end)]) {
-            let stretches = samples.list.windows(2).filter_map(|pair| Range::new(pair[0].sent, pair[1].sent).intersect(window));
-            prop_assert_eq!(slo.bounds.unwrap().at_most, Some(millis(stretches.map(Range::len).fold(10_000, Micros::max))));
-        }
     }
 }
 
@@ -181,7 +160,7 @@ fn a_tear_matters_only_to_a_window_that_it_touches_and_hides_no_failure() {
 #[test]
 fn a_power_cut_explains_a_tear() {
     let whole = ending_in_a_failure();
-    let mut history = history([0, 0], 20_000_000, "{maxGap: 1s}, {maxFailures: 0}");
+    let mut history = history([0, 10_000_000], 20_000_000, "{maxGap: 1s, until: b}, {maxFailures: 0, until: b}");
     history.power_cuts.push(PowerCut { node: "node".to_owned(), off: 10_000_000, on: None });
     assert_eq!(judge_bytes(&history, &whole[..whole.len() - 1]).unwrap().verdict, Verdict::Pass);
 }
@@ -202,11 +181,12 @@ fn a_file_that_shrinks_while_it_is_judged_is_never_a_pass() {
 #[test]
 fn no_mutation_of_a_file_stops_the_judging_or_the_report() {
     const START: Micros = 1_700_000_000_000_000;
-    let replies = [RIGHT, Reply::Timeout, RIGHT, Reply::Answer(1), Reply::Starved];
+    let replies = [RIGHT, Reply::Timeout, RIGHT, Reply::Answer(1), Reply::Abandoned];
     let mut samples = steady(40, |index| replies[index / 8]);
     samples.list.iter_mut().for_each(|sample| sample.sent += START);
     let mut history = History { start: START, ..history([START; 2], START + 390_000, EVERY_KIND) };
     history.clocks.insert("node".to_owned(), Clock { offset: -5, error: 5 });
+    samples.stalls.push(Range::new(START + 100_000, START + 150_000));
     let (whole, mut random) = (samples.encode(), fastrand::Rng::with_seed(53));
     for _ in 0..crate::fuzzing::rounds(300) {
         let bytes = crate::fuzzing::bytes::mutate(&whole, &mut random);

@@ -1,11 +1,11 @@
 //! `server: replicas`. Such a probe's stream is a pattern, which stands for one stream for each replica. Pure.
 
 use std::collections::BTreeMap;
+use std::net::SocketAddr;
 
-use crate::agent::ship::Replicas;
+use super::journal::{Endpoint, Journal, Snapshot};
+use super::{Replica, Stream};
 use crate::digest;
-use crate::history::journal::{Endpoint, Journal, Snapshot};
-use crate::history::{Replica, Stream};
 use crate::model::{Micros, Range};
 
 /// A pod gets another address when its node reboots, so neither alone tells replicas apart.
@@ -14,7 +14,7 @@ fn id(endpoint: &Endpoint) -> String {
 }
 
 /// Ready or not, so that the samples of a replica begin before it is judged.
-pub fn to_ask(journal: &Journal) -> Replicas {
+pub fn to_ask(journal: &Journal) -> BTreeMap<String, SocketAddr> {
     journal.at(Micros::MAX).endpoints(None).into_iter().map(|endpoint| (id(endpoint), endpoint.address)).collect()
 }
 
@@ -44,14 +44,12 @@ pub fn expand(streams: &[Stream], journal: &Journal, start: Micros) -> Vec<Strea
             expanded.push(stream.clone());
             continue;
         }
-        for (index, (id, endpoint, term)) in terms.iter().enumerate() {
-            let Some(judged) = stream.judged.map_or(Some(*term), |member| member.intersect(*term)) else { continue };
+        for (index, (id, endpoint, ready)) in terms.iter().enumerate() {
             let earlier = terms[..index].iter().filter(|(_, other, _)| other.pod == endpoint.pod).count();
             expanded.push(Stream {
                 spec: stream.spec.for_replica(id, endpoint.address),
-                replica: Some(Replica { pod: endpoint.pod.clone(), term: earlier + 1 }),
-                judged: Some(judged),
-                baseline: stream.baseline && term.start <= start,
+                replica: Some(Replica { pod: endpoint.pod.clone(), term: earlier + 1, ready: *ready }),
+                baseline: stream.baseline && ready.start <= start,
                 ..stream.clone()
             });
         }

@@ -1,39 +1,55 @@
-//! When a node of an existing cluster could not be expected to probe. Pure.
+//! When a node of an existing cluster could not be expected to probe.
 //!
-//! Only what the API shows excuses a hole: a new boot id, or the node's deletion. A node that merely falls silent may
-//! be cut off from its DNS too.
+//! Only what the API shows excuses a hole: a join, a new boot id, or the node's deletion. A node that merely falls
+//! silent may be cut off from its DNS too.
 
 use crate::history::PowerCut;
 use crate::history::journal::{Journal, State};
-use crate::model::{Micros, Range, SECOND};
+use crate::model::{Micros, SECOND};
 
 const REPORTED_WITHIN: Micros = 60 * SECOND;
+/// How long the probe may take to start on a node that has joined.
+const STARTED_WITHIN: Micros = 60 * SECOND;
 
-#[derive(Debug, PartialEq)]
-pub struct Absence {
-    /// From when it was ready and probing, until it left for good. `None` if it joined and never got that far.
-    pub member: Option<Range>,
+pub struct Membership {
+    /// From when the node counts. `Micros::MAX` if it appeared during the run and never got ready.
+    pub joined: Micros,
     pub cuts: Vec<PowerCut>,
 }
 
-/// `sent` holds the times of the node's samples, in order. The measurement began at `start`.
-pub fn of(node: &str, journal: &Journal, sent: &[Micros], start: Micros) -> Absence {
+/// Whether a node was ready at the start, and has neither rebooted nor been deleted since.
+pub fn is_steady(node: &str, journal: &Journal, start: Micros) -> bool {
+    let object = format!("node/{node}");
+    let Some(State::Node { ready: true, boot_id, .. }) = journal.at(start).0.get(object.as_str()).copied() else {
+        return false;
+    };
+    let mut later = journal.changes.iter().filter(|change| change.object == object && change.at > start);
+    later.all(|change| matches!(&change.state, Some(State::Node { boot_id: same, .. }) if same == boot_id))
+}
+
+/// `sent` holds the times of a probe's samples on the node, in order. The measurement began at `start`.
+pub fn of(node: &str, journal: &Journal, sent: &[Micros], start: Micros) -> Membership {
     let object = format!("node/{node}");
     let ready = journal.periods(|now| matches!(now.0.get(object.as_str()), Some(State::Node { ready: true, .. })));
     let ready_from =
         |moment: Micros| ready.iter().find(|period| period.end > moment).map(|period| period.start.max(moment));
     let after_last_sample = |moment: Micros| sent.iter().rfind(|at| **at <= moment).map_or(moment, |at| at + 1);
+    let was_there = journal.at(start).0.contains_key(object.as_str());
+    let was_deleted = !was_there && journal.changes.iter().all(|change| change.object != object || change.at <= start);
     // Probes tolerate the taints of a node that is still starting. No application would run there yet.
-    let joined = match sent.first() {
-        Some(first) if *first <= start => Some(start),
-        first => first.and_then(|first| ready_from(*first)),
+    let joined = match (sent.first(), ready_from(start)) {
+        _ if was_deleted => Micros::MAX,
+        (Some(first), _) if *first <= start => start,
+        (Some(first), Some(ready)) if ready > start => (*first).clamp(ready, ready + STARTED_WITHIN),
+        (_, Some(ready)) => ready,
+        (_, None) if was_there => start,
+        (_, None) => Micros::MAX,
     };
-    let Some(joined) = joined else { return Absence { member: None, cuts: Vec::new() } };
 
-    let (mut cuts, mut left, mut since) = (Vec::new(), Micros::MAX, joined);
+    let (mut cuts, mut since) = (Vec::new(), joined);
     for (change, before) in journal.transitions().filter(|(change, _)| change.object == object && change.at > joined) {
         let (off, on) = match (before, &change.state) {
-            (_, None) => (after_last_sample(change.at), ready_from(change.at)),
+            (_, None) if since < Micros::MAX => (after_last_sample(change.at), ready_from(change.at)),
             (Some(State::Node { boot_id: old, .. }), Some(State::Node { boot_id, .. })) if old != boot_id => {
                 // kubelet reports the new id at about the time at which the probe resumes: before, or after.
                 let ends = sent.iter().skip(1).copied().chain([change.at]);
@@ -49,16 +65,10 @@ pub fn of(node: &str, journal: &Journal, sent: &[Micros], start: Micros) -> Abse
             }
             _ => continue,
         };
-        let off = off.max(since);
-        match on {
-            Some(on) => {
-                cuts.push(PowerCut { node: node.to_owned(), off, on: Some(on) });
-                since = on;
-            }
-            None => left = left.min(off),
-        }
+        cuts.push(PowerCut { node: node.to_owned(), off: off.max(since), on });
+        since = on.unwrap_or(Micros::MAX);
     }
-    Absence { member: Some(Range::new(joined, left)), cuts }
+    Membership { joined, cuts }
 }
 
 #[cfg(test)]
@@ -67,23 +77,22 @@ mod tests {
     use crate::history::journal::Change;
 
     /// Each state is a moment, and `BOOT ready`, `BOOT silent` or `deleted`. Samples are 10 apart, and the run starts at 50.
-    fn absence(
-        states: &[(Micros, &str)],
-        probing: &[(Micros, Micros)],
-    ) -> (Option<Range>, Vec<(Micros, Option<Micros>)>) {
+    fn absence(states: &[(Micros, &str)], probing: &[(Micros, Micros)]) -> (Micros, Vec<(Micros, Option<Micros>)>) {
         let change = |(at, state): &(Micros, &str)| {
-            let state = state
-                .split_once(' ')
-                .map(|(boot, state)| State::Node { ready: state == "ready", boot_id: boot.into() });
+            let state = state.split_once(' ').map(|(boot, state)| State::Node {
+                ready: state == "ready",
+                boot_id: boot.into(),
+                windows: false,
+            });
             Change { at: *at, object: "node/n".to_owned(), state }
         };
         let journal = Journal { changes: states.iter().map(change).collect(), ..Journal::default() };
         let sent: Vec<Micros> = probing.iter().flat_map(|(from, to)| (*from..=*to).step_by(10)).collect();
         let absence = of("n", &journal, &sent, 50);
-        (absence.member, absence.cuts.iter().map(|cut| (cut.off, cut.on)).collect())
+        (absence.joined, absence.cuts.iter().map(|cut| (cut.off, cut.on)).collect())
     }
 
-    const THROUGHOUT: Option<Range> = Some(Range { start: 50, end: Micros::MAX });
+    const THROUGHOUT: Micros = 50;
 
     #[test]
     fn a_reboot_excuses_its_hole_whether_it_is_reported_early_or_late() {
@@ -118,8 +127,19 @@ mod tests {
     #[test]
     fn a_node_counts_from_being_ready_until_its_last_sample_before_it_is_deleted() {
         let found = absence(&[(100, "a silent"), (200, "a ready"), (700, "deleted")], &[(150, 600)]);
-        assert_eq!(found, (Some(Range::new(200, 601)), vec![]));
-        assert_eq!(absence(&[(100, "a silent")], &[(150, 600)]).0, None);
+        assert_eq!(found, (200, vec![(601, None)]));
+        assert_eq!(absence(&[(100, "a silent")], &[(150, 600)]).0, Micros::MAX);
+    }
+
+    #[test]
+    fn a_node_whose_probe_is_missing_or_very_late_counts_all_the_same() {
+        assert_eq!(absence(&[(0, "a ready")], &[]).0, THROUGHOUT);
+        assert_eq!(absence(&[(0, "a silent")], &[]).0, THROUGHOUT);
+        assert_eq!(absence(&[(0, "a ready")], &[(900, 950)]).0, THROUGHOUT);
+        assert_eq!(absence(&[(200, "a ready")], &[]).0, 200);
+        assert_eq!(absence(&[(200, "a ready")], &[(900, 950)]).0, 900);
+        assert_eq!(absence(&[(200, "a ready")], &[(90 * SECOND, 90 * SECOND)]).0, 200 + 60 * SECOND);
+        assert_eq!(absence(&[(0, "a ready"), (20, "deleted")], &[]).0, Micros::MAX);
     }
 
     #[test]

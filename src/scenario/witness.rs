@@ -1,0 +1,48 @@
+//! Refuses SLOs on which a plan's probes could never give a verdict.
+
+use super::validate::Findings;
+use super::{Action, Ask, Plan, Preset, Probe, Step};
+use crate::model::{Objective, Slo};
+
+pub fn check(plan: &Plan, findings: &mut Findings<'_>) {
+    for (index, slo) in plan.slo.iter().enumerate() {
+        let place = format!("slo/{index}/{}", slo.kind());
+        let is_covered = |probe: &&Probe| {
+            probe.nodes_in(&plan.cluster).iter().any(|node| slo.covers(&probe.name, &node.to_string()))
+        };
+        let mut probes: Vec<&Probe> = plan.probes.iter().filter(is_covered).collect();
+        if matches!(slo.objective, Objective::MaxPropagation(_)) && !probes.is_empty() {
+            probes.retain(|probe| before_end(plan, slo).any(|step| changes(step, &probe.ask)));
+            if probes.is_empty() {
+                let text = format!(
+                    "no probe of SLO {} asks for a record that a step changes\n\
+                     add a probe with `ask: {{record: NAME}}`, and a `record` step for that name under `steps`",
+                    slo.id
+                );
+                findings.add(&place, text);
+            }
+        }
+        if let Some(probe) = probes.iter().max_by_key(|probe| probe.interval())
+            && let Err(refusal) = slo.objective.check_interval(probe.interval())
+        {
+            findings.add(&place, format!("SLO {} cannot judge probe {}: {refusal}", slo.id, probe.name));
+        }
+    }
+}
+
+fn before_end<'a>(plan: &'a Plan, slo: &Slo) -> impl Iterator<Item = &'a Step> {
+    plan.steps.iter().take_while(|step| slo.until.is_none() || step.id != slo.until)
+}
+
+/// Whether a step changes the right answer to a question.
+fn changes(step: &Step, ask: &Ask) -> bool {
+    match (&step.action, ask) {
+        (Action::Record(change), Ask::Record { record }) => change.name() == record,
+        (Action::Record(change), Ask::Question { name, .. }) => name.split('.').next() == Some(change.name()),
+        (Action::RemoveNode(_) | Action::JoinNode(_), Ask::Preset(Preset::Nodes)) => true,
+        (Action::RemoveNode(step) | Action::JoinNode(step), Ask::Question { name, .. }) => {
+            *name == format!("{}.", step.node)
+        }
+        _ => false,
+    }
+}

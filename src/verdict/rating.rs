@@ -1,0 +1,65 @@
+//! How a run went for the pods, in one word.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::reading::Reading;
+use super::result::StreamResult;
+use crate::model::shape::variant_name;
+use crate::model::{Limits, Verdict, millis};
+
+/// Ordered from best to worst, so that the rating of several runs is the maximum of theirs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Rating {
+    Skipped,
+    /// The scenario's SLOs passed, and pods kept the default SLO for the whole run.
+    Survives,
+    /// The scenario's SLOs passed. Pods lost more than the default SLO allows, and that ended.
+    Recovers,
+    Inconclusive,
+    Fails,
+}
+
+impl fmt::Display for Rating {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&variant_name(self))
+    }
+}
+
+/// `by_default` is what the default SLO makes of the streams that ask as pods do. The sentence says why a run that
+/// passed neither survives nor recovers.
+pub fn rate(
+    verdict: Verdict,
+    by_default: &[Reading],
+    streams: &[StreamResult],
+    duration_ms: f64,
+) -> (Rating, Option<String>) {
+    match verdict {
+        Verdict::Skipped => return (Rating::Skipped, None),
+        Verdict::Inconclusive => return (Rating::Inconclusive, None),
+        Verdict::Fail => return (Rating::Fails, None),
+        Verdict::Pass => {}
+    }
+    let Some(worst) = by_default.iter().max_by_key(|reading| reading.verdict) else {
+        return (Rating::Inconclusive, Some("no probe ran".to_owned()));
+    };
+    let disruptions = streams.iter().flat_map(|stream| stream.disruptions.iter().map(move |one| (stream, &one.extent)));
+    let open = disruptions.filter(|(_, one)| one.open).map(|(stream, one)| (stream, one.start_ms + one.length_ms));
+    match (worst.verdict, open.max_by(|(_, a), (_, b)| a.total_cmp(b))) {
+        (Verdict::Pass, _) => (Rating::Survives, None),
+        (Verdict::Fail, None) => (Rating::Recovers, None),
+        (Verdict::Fail, Some((stream, end_ms))) if end_ms + millis(Limits::DEFAULT.micros()) >= duration_ms => {
+            (Rating::Fails, Some(format!("queries were still failing when the run ended ({})", stream.label)))
+        }
+        (Verdict::Fail, Some((stream, _))) => {
+            (Rating::Inconclusive, Some(format!("a disruption was not seen to end ({})", stream.label)))
+        }
+        _ => {
+            let doubt = worst.doubt.as_deref().unwrap_or_default();
+            (Rating::Inconclusive, Some(format!("the default SLO is inconclusive: {doubt} ({})", worst.stream)))
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! Finds how long a client that kept asking would have waited: from a slot, to the first right answer to its query or
+//! to any later one. So a server that hangs and then answers everything has a gap, though no query failed.
+
+use std::collections::VecDeque;
+
+use crate::model::{Micros, Range};
+
+/// A longer wait is listed as a gap of its own, though no query failed in it.
+pub const NOTABLE: Micros = 100_000;
+
+pub struct Waits {
+    /// No limit is below this, so a wait up to it decides nothing.
+    pace: Micros,
+    /// The first slot since the last one that was answered.
+    unanswered: Option<Micros>,
+    /// Waits that the answer to a later query may still end sooner. Each starts and ends after the one before.
+    pending: VecDeque<Range>,
+    kept: Vec<Range>,
+    /// The end of the last wait that was long enough to matter.
+    reach: Micros,
+}
+
+impl Waits {
+    pub fn new(pace: Micros) -> Self {
+        Self { pace, unanswered: None, pending: VecDeque::new(), kept: Vec::new(), reach: Micros::MIN }
+    }
+
+    /// A slot is due. `streak` is the start of the streak before it.
+    #[inline]
+    pub fn asked(&mut self, at: Micros, streak: Micros) {
+        while let Some(wait) = self.pending.pop_front_if(|wait| wait.end <= at) {
+            self.keep(wait, streak);
+        }
+        self.unanswered.get_or_insert(at);
+    }
+
+    /// The latest slot got its right answer.
+    #[inline]
+    pub fn answered(&mut self, arrival: Micros) {
+        let mut start = self.unanswered.take().unwrap_or(arrival);
+        while let Some(overtaken) = self.pending.pop_back_if(|wait| wait.end >= arrival) {
+            start = overtaken.start;
+        }
+        self.pending.push_back(Range::new(start, arrival));
+    }
+
+    /// No later answer ends a wait that has begun.
+    pub fn interrupt(&mut self) {
+        self.unanswered = None;
+        while let Some(wait) = self.pending.pop_front() {
+            self.keep(wait, Micros::MAX);
+        }
+    }
+
+    pub fn finish(self) -> Vec<Range> {
+        self.kept
+    }
+
+    /// Within one streak no window and no hole cuts a wait short, so the longest speaks for those that are not notable
+    /// by themselves. A server that is always slow would otherwise leave one for each query.
+    #[inline]
+    fn keep(&mut self, wait: Range, streak: Micros) {
+        if wait.len() <= self.pace {
+            return;
+        }
+        let overlaps = wait.start < std::mem::replace(&mut self.reach, wait.end);
+        match self.kept.last_mut().filter(|last| last.start >= streak) {
+            Some(last) if overlaps || last.len().min(wait.len()) <= NOTABLE => {
+                *last = std::cmp::max_by_key(wait, *last, |one| one.len());
+            }
+            _ => self.kept.push(wait),
+        }
+    }
+}
