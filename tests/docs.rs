@@ -93,7 +93,7 @@ fn commands_are_understood(
 #[rstest]
 fn links_lead_to_a_file_and_a_heading(
     #[files("docs/*.md")]
-    #[files("README.md")]
+    #[files("*.md")]
     page: PathBuf,
 ) {
     let text = fs::read_to_string(&page).unwrap();

@@ -11,7 +11,7 @@ standIns:
   - Stopped API servers stand in for overloaded ones, and a TTL of 30 s for the report's 20 minutes.
 usualDuration: 2m30s
 
-params: {workers: 0, outage: 35s}
+params: {workers: 0, outage: 35s, cause: []}
 cluster: {workers: $(workers)}
 
 steps:
@@ -21,13 +21,14 @@ steps:
   - observe: 3s
   - id: later
     observe: $(outage)
+  - $(cause)
   - id: api-back
     heal: outage
   - waitFor: {dns: healthy, timeout: 2m}
 
 slo:
   # Time enough for kubelet to start the container again.
-  - &stays-up {id: stays-up, maxDisruption: 15s}
+  - &stays-up {id: stays-up, maxLost: 15s}
   - &recovers {id: recovers, maxRecovery: {after: api-back, within: 90s}}
 
 otherTopologies:
@@ -35,12 +36,15 @@ otherTopologies:
   cluster: {workers: $(workers)}
   standIns: [Stopped API servers stand in for overloaded ones.]
   probes:
+    - {name: service, interval: 50ms, nodes: [worker-1]}
     - {name: uncached, ask: unique, interval: 50ms, nodes: [worker-1]}
 
 variants:
   behind-dns-cache:
     summary: A node-local cache answers on, until its records expire. CoreDNS cannot sync, and answers SERVFAIL.
     topology: node-local-cache
+    params:
+      cause: {assert: {log: unsynced Kubernetes API}}
     probes:
       - {name: service, interval: 50ms}
     slo:

@@ -8,33 +8,48 @@ advice: >-
 usualDuration: 2m
 
 # Nothing here is a stand-in. No node is really patched: it stays cordoned for as long.
-params: {workers: 1, patching: 35s}
+params: {workers: 1, patching: 35s, cause: []}
 cluster: {workers: $(workers)}
 
 probes:
+  - {name: service, interval: 20ms, nodes: [worker-1]}
   - {name: uncached, ask: unique, interval: 20ms, nodes: [worker-1]}
 
 steps:
-  - drain: {nodes: all, timeout: 10s, mayBeBlocked: true, for: $(patching)}
+  - id: drain
+    drain: {nodes: all, timeout: 10s, mayBeBlocked: true}
+  - observe: $(patching)
+  - $(cause)
   - id: nodes-back
-    waitFor: {dns: healthy}
+    heal: drain
+  - waitFor: {dns: healthy}
 
 slo:
-  # One retry of a resolver, after its 5 s, must find a server.
+  # Shorter than a resolver waits before it asks again.
   - {id: no-blackout, maxGap: 5s}
+  - {id: little-lost, maxLost: 5s}
   - {id: recovers, maxRecovery: {after: nodes-back, within: 1m}}
 
 otherTopologies:
-  params: {workers: 2}
+  params: {workers: 2, cause: []}
 
 variants:
   no-budget:
     summary: Nothing stops the eviction of the last replica.
-    expect: {fail: [{slo: no-blackout, outcome: [timeout, rejected]}]}
+    params:
+      cause:
+        - assert: {event: FailedScheduling, message: unschedulable}
+        - assert: {object: dns/workload, path: .status.readyReplicas, equals: ""}
+    expect:
+      fail:
+        - {slo: no-blackout, outcome: &unanswered [timeout, rejected]}
+        - {slo: little-lost, outcome: *unanswered}
 
   budget:
     summary: A disruption budget lets only one replica be away.
     default: true
+    params:
+      cause: {assert: {object: dns/workload, path: .status.readyReplicas, equals: 1}}
     setup:
       - remedy: true
         apply:

@@ -12,6 +12,20 @@ usualDuration: 2m30s
 otherTopologies:
   skip: it needs dnsdrill's own hub, and a CoreDNS that is set up to use it
 
+params:
+  cause: []
+  # Fails unless the endpoint of edge-1 has another address than at the call before.
+  endpointMoved:
+    node: control-plane-1
+    command:
+      - bash
+      - -ec
+      - |
+        before=$(cat /var/tmp/endpoint 2>/dev/null || true)
+        kubectl -n kube-system get endpointslices -l kubernetes.io/service-name=kube-dns \
+            -o 'jsonpath={..endpoints[?(@.nodeName=="edge-1")].addresses[0]}' >/var/tmp/endpoint
+        test "$before" != "$(cat /var/tmp/endpoint)"
+
 cluster: {edges: 1}
 
 probes:
@@ -29,8 +43,10 @@ steps:
   - id: link-back
     heal: cut
   - waitFor: {dns: healthy, timeout: 2m}
+  - $(cause)
 
 slo:
+  - {id: survives-cut, maxLost: 1s, until: reboot}
   - {id: cluster-names, maxRecovery: {after: reboot, within: 35s}, until: link-back, probes: service}
   - {id: external-names, maxRecovery: {after: reboot, within: 35s}, until: link-back, probes: external}
   - {id: online-recovery, maxRecovery: {after: link-back, within: 90s}}
@@ -39,6 +55,8 @@ variants:
   pod-network:
     summary: Each node asks its own CoreDNS pod through the Service, and kube-proxy sends the queries to its old address.
     topology: daemonset
+    params:
+      cause: {run: $(endpointMoved)}
     setup:
       - patch: {object: dns/service, merge: {spec: {internalTrafficPolicy: Local}}}
       # After a boot the node hands its three lowest addresses to CoreDNS and the two probes, in any order. As on a
@@ -47,6 +65,7 @@ variants:
       - *restart
       - *restart
       - *restart
+      - run: $(endpointMoved)
     expect:
       fail:
         - {slo: cluster-names, outcome: &unanswered [timeout, rejected]}

@@ -16,12 +16,18 @@ probes:
   - {name: application, client: glibc, interval: 50ms}
 
 steps:
-  - dropTraffic: {protocol: udp, port: 53, percent: $(loss), for: 20s}
-  # The last retries.
-  - observe: 6s
+  - id: loss
+    dropTraffic: {protocol: udp, port: 53, percent: $(loss)}
+  - observe: 20s
+  - id: healed
+    heal: loss
+  - observe: 8s
 
 slo:
-  - {id: fast, maxLatency: {percentile: 99, within: 1s}}
+  - {id: fast, maxLatency: {percentile: 99, within: 1s}, until: healed}
+  # A look-up that takes over a second is lost too.
+  - {id: little-lost, maxLost: 500ms, until: healed}
+  - {id: recovers, maxRecovery: {after: healed, within: 3s}}
 
 otherTopologies:
   params: {workers: 2}
@@ -29,7 +35,7 @@ otherTopologies:
 variants:
   over-udp:
     summary: Pods ask the DNS Service. With the search list, one look-up takes eight queries.
-    expect: {fail: [{slo: fast, outcome: slow}]}
+    expect: {fail: [{slo: fast, outcome: slow}, {slo: little-lost, outcome: slow}]}
 
   node-cache:
     summary: Pods ask a cache on their node, which asks the Service over TCP.

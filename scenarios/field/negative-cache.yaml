@@ -17,6 +17,7 @@ params:
 cluster: {workers: $(workers)}
 
 probes:
+  - {name: service, interval: 50ms, nodes: [control-plane-1]}
   - {name: shop, ask: {record: shop}, interval: 50ms, nodes: [control-plane-1]}
 
 steps:
@@ -26,7 +27,9 @@ steps:
 
 slo:
   # An NXDOMAIN within its TTL is no failure, so only its age can be judged.
-  - {id: shows-soon, maxPropagation: {after: recreated, within: 10s}}
+  - {id: shows-soon, maxPropagation: {after: recreated, within: 10s}, probes: shop}
+  # So it is the old answer that breaks the other, and no outage.
+  - {id: no-outage, maxLost: 1s}
 
 otherTopologies:
   params: {workers: 2}

@@ -15,9 +15,9 @@ cluster: {workers: $(workers)}
 topology: node-local-cache
 requires: node-cache
 
-# The windows are short, and a new pod keeps the machine busy. A faster probe can miss too many slots for a verdict.
 probes:
   - {name: service, interval: 20ms}
+  - {name: behind-cache, server: service, interval: 50ms}
 
 steps:
   - rolloutRestart: {object: dns/cache, wait: true}
@@ -28,8 +28,11 @@ steps:
 
 slo:
   # A server that closes its socket loses the few queries that wait in it.
-  - {id: survives-update, maxFailures: 2, until: crash}
-  - {id: survives-crash, maxFailures: 2, from: crash}
+  - {id: survives-update, maxFailures: 2, probes: service, until: crash}
+  - {id: survives-crash, maxFailures: 2, probes: service, from: crash}
+  # So it is the cache that breaks the others, and only until it is back.
+  - {id: coredns-unharmed, maxLost: 1s, probes: behind-cache}
+  - {id: recovers, maxRecovery: {after: crash, within: 30s}}
 
 otherTopologies:
   params: {workers: 2}

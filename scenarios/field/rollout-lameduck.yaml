@@ -9,39 +9,51 @@ advice: >-
 usualDuration: 1m30s
 
 # Nothing here is a stand-in.
-params: {workers: 0}
+params: {workers: 0, cause: []}
 cluster: {workers: $(workers)}
 
 probes:
+  - {name: service, interval: 20ms, nodes: [control-plane-1]}
   - {name: uncached, ask: unique, interval: 5ms, nodes: [control-plane-1]}
 
 steps:
   # Fills the conntrack table, as on a node that has long been busy.
   - observe: 15s
-  - rolloutRestart: {object: dns/workload, wait: true}
+  - id: rollout
+    rolloutRestart: {object: dns/workload, wait: true}
+  - $(cause)
   - observe: 7s
 
 slo:
-  - {id: no-loss, maxFailures: 0}
+  - {id: no-loss, maxFailures: 0, from: rollout}
+  # So it is the rollout that breaks it, and no outage.
+  - {id: calm-before, maxLost: 100ms, until: rollout}
+  - {id: no-outage, maxLost: 5s, from: rollout}
 
 otherTopologies:
-  params: {workers: 2}
+  params: {workers: 2, cause: []}
 
 variants:
   no-lameduck:
     summary: A replica exits as soon as it is told to, as in the report.
+    params:
+      cause: {waitFor: {log: "SIGTERM: Shutting down", timeout: 10s}}
     setup:
       - corefile: {plugin: health, unset: lameduck, restart: true}
     expect: &loses-queries {fail: [{slo: no-loss, outcome: [timeout, rejected]}]}
 
   short-lameduck:
     summary: A leaving replica answers for 5 s more, as kubeadm has it.
+    params:
+      cause: {waitFor: {log: lameduck mode for 5s, timeout: 10s}}
     expect: *loses-queries
 
   long-lameduck:
     summary: A leaving replica answers for 35 s more, which outlasts the 30 s for which conntrack ties a source port to it.
     default: true
     usualDuration: 2m
+    params:
+      cause: {waitFor: {log: lameduck mode for 35s, timeout: 10s}}
     setup:
       - remedy: true
         corefile: {plugin: health, set: lameduck 35s}

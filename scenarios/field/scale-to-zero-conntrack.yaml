@@ -16,8 +16,10 @@ setup:
   - scale: {object: dns/workload, replicas: 1, wait: true}
 
 probes:
-  - {name: fixed-port, ask: unique, client: udpFixedPort, interval: 20ms}
-  - {name: fresh-ports, ask: unique, interval: 20ms}
+  # It asks the Service itself, so that its flow meets kube-proxy's NAT also where pods have a cache on their node.
+  - {name: fixed-port, server: service, client: udpFixedPort, interval: 20ms}
+  - {name: service, interval: 20ms}
+  - {name: uncached, ask: unique, interval: 20ms}
 
 steps:
   - id: kill
@@ -27,6 +29,8 @@ steps:
     waitFor: {dns: healthy, timeout: 40s}
 
 slo:
+  # Time enough for a pod to start and to pass its readiness probe.
+  - {id: comes-back, maxRecovery: {after: kill, within: 25s}}
   # A flow that is stuck stays stuck, since each query renews its entry.
   - {id: flow-recovers, maxRecovery: {after: back, within: 10s}}
 

@@ -13,11 +13,14 @@ params: {workers: 0}
 cluster: {workers: $(workers)}
 
 probes:
-  - {name: fixed-port, ask: unique, client: udpFixedPort, interval: 20ms}
-  - {name: fresh-ports, ask: unique, interval: 20ms}
+  # It asks the Service itself, so that its flow meets kube-proxy's NAT also where pods have a cache on their node.
+  - {name: fixed-port, server: service, client: udpFixedPort, interval: 20ms}
+  - {name: service, interval: 20ms}
+  - {name: uncached, ask: unique, interval: 20ms}
 
 steps:
-  - signal: {pods: k8s-app=kube-proxy, signal: STOP}
+  - id: hang
+    signal: {pods: k8s-app=kube-proxy, signal: STOP}
   - signal: {pods: dns, signal: STOP}
   - delete: {pods: dns, force: true}
   - waitFor: {rollout: dns/workload}
@@ -26,6 +29,8 @@ steps:
   - waitFor: {dns: healthy, timeout: 1m}
 
 slo:
+  # No pod is reached while kube-proxy hangs. This is time enough for new pods to get ready, and for it to restart.
+  - {id: comes-back, maxRecovery: {after: hang, within: 40s}}
   # A flow that is stuck stays stuck, since each query renews its entry.
   - {id: flow-recovers, maxRecovery: {after: restart, within: 30s}}
 

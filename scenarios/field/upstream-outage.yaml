@@ -24,6 +24,7 @@ probes:
   - {name: query, ask: external, interval: 50ms, nodes: [control-plane-1]}
   # It also asks for AAAA, and the answer that there is none is a denial.
   - {name: application, ask: external, client: glibc, nodes: [control-plane-1]}
+  - {name: service, interval: 50ms, nodes: [control-plane-1]}
 
 steps:
   # Every replica must have the name in its cache.
@@ -33,12 +34,17 @@ steps:
   - observe: 12s
   - id: later
     observe: 40s
-  - heal: outage
+  - id: upstream-back
+    heal: outage
   - waitFor: {dns: healthy, timeout: 1m}
 
 slo:
-  - {id: stays-fast, maxFailures: 0, probes: application, until: later}
-  - {id: stays-up, maxGap: 2s, probes: query}
+  - {id: stays-fast, maxFailures: 0, probes: application, from: outage, until: later}
+  - {id: stays-usable, maxLost: 2s, probes: application, from: later}
+  - {id: stays-up, maxLost: 2s, probes: query, from: outage}
+  # So it is the upstream that breaks the others.
+  - {id: cluster-names, maxLost: 1s, probes: service}
+  - {id: recovers, maxRecovery: {after: upstream-back, within: 30s}}
 
 otherTopologies:
   params: {workers: 2}
@@ -51,6 +57,7 @@ variants:
     expect:
       fail:
         - {slo: stays-fast, outcome: slow}
+        - {slo: stays-usable, outcome: [slow, timeout]}
         - {slo: stays-up, outcome: timeout}
 
   serve-stale:
@@ -61,4 +68,4 @@ variants:
   stale-but-servfail:
     summary: The same cache, but the upstream answers SERVFAIL, which is cached in place of the old answer.
     params: {stale: [serve_stale 1h], mode: servfail}
-    expect: {fail: [{slo: stays-up, outcome: servfail}]}
+    expect: {fail: [{slo: stays-usable, outcome: servfail}, {slo: stays-up, outcome: servfail}]}

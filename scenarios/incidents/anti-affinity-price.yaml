@@ -34,3 +34,4 @@ steps:
 
 slo:
   - {id: no-outage, maxGap: 1s}
+  - {id: little-lost, maxLost: 1s}

@@ -42,19 +42,24 @@ steps:
   - conformance: {within: 90s}
 
 slo:
-  - &keeps-answering {id: keeps-answering, maxDisruption: 2s, probes: service}
+  - &keeps-answering {id: keeps-answering, maxLost: 1s, probes: service}
   - &recovers {id: recovers, maxRecovery: {after: link-back, within: 90s}}
 
-# Its pods stay where they put themselves, and only the loss of every API server is sure to reach them all.
+# Its pods stay where they put themselves, so every node is cut off.
 otherTopologies:
-  summary: Every API server is down for a while.
+  summary: Every node loses its link to the API server, for longer than a cache keeps a record.
   params:
     workers: 2
-    cut: {id: cut, stopApiserver: {}}
+    outage: 35s
+    cut: {id: cut, cutApiserver: {nodes: all}}
   cluster: {workers: $(workers)}
   setup: []
   probes:
     - {name: service, interval: 20ms}
+    - {name: uncached, ask: unique, interval: 50ms}
+  slo:
+    - {id: keeps-answering, maxLost: 1s}
+    - *recovers
 
 variants:
   unchanged:

@@ -4,8 +4,9 @@ name: control-plane-loss
 summary: The first of three control planes loses power for good. kubeadm had put both CoreDNS replicas there.
 link: https://github.com/kubernetes/kubeadm/issues/1931
 advice: >-
-  Spread the replicas once other nodes have joined: a shorter toleration only shortens the blackout. Even spread,
-  the dead replica's share of the queries is lost until its node is declared dead.
+  Spread the replicas once other nodes have joined, and put a cache that forwards over TCP on every node. Spreading
+  alone ends the blackout, but the dead replica keeps its share of the queries until its node is declared dead. A
+  shorter toleration only shortens the blackout.
 usualDuration: 3m
 
 # Nothing here is a stand-in: kubeadm, etcd, the load balancer, kube-proxy and CoreDNS are real.
@@ -18,11 +19,13 @@ params:
   replicasLost: 1
   # While kubeadm init runs, its own node is the only one. Cordoning the others brings that moment back.
   uncordon: {run: {node: control-plane-1, command: [kubectl, uncordon, --selector, dnsdrill.io/node]}}
+  lostNode: control-plane-1
   loss:
     - assert: {pods: dns, node: control-plane-1, count: $(replicasLost)}
     - id: power-off
-      powerOff: {node: control-plane-1}
+      powerOff: {node: $(lostNode)}
   workers: 1
+  cause: []
 
 cluster:
   controlPlanes: 3
@@ -32,19 +35,30 @@ cluster:
 
 probes:
   - {name: service, nodes: [worker-1], interval: 20ms}
+  # A cache on the node would hide the first 30 s of a blackout from the other.
+  - {name: uncached, nodes: [worker-1], interval: 50ms, ask: unique}
+  # The name is absolute, so a look-up is one pair of queries, and one retry after 5 s.
+  - &application {name: application, nodes: [worker-1], client: glibc, ask: {name: kubernetes.default.svc.cluster.local.}}
 
 steps:
   - $(loss)
+  # A cache that holds connections to the live replica can look healthy long before this.
+  - waitFor: {node: $(lostNode), ready: false, timeout: 4m}
   - waitFor: {dns: healthy, timeout: 9m}
+  - $(cause)
   # A replica may still be watching the API server that is gone.
   - conformance: {within: 90s}
 
-# The time until the node is declared dead varies by tens of seconds, so the variants are told apart by their gaps.
 slo:
-  # One retry of a resolver, after its 5 s, must find a server.
-  - {id: no-blackout, maxGap: 5s}
-  # Over before anybody who was paged could have acted.
-  - {id: heals-itself, maxGap: $(outageLimit)}
+  # Shorter than a resolver waits before it asks again.
+  - {id: no-blackout, maxGap: 5s, probes: &queries [service, uncached], from: power-off}
+  # A blackout is over before anybody who was paged could have acted.
+  - {id: heals-itself, maxGap: $(outageLimit), probes: *queries, from: power-off}
+  - {id: little-lost, maxLost: 5s, probes: *queries, from: power-off}
+  # Where it fails by `timeout` and not by `slow`, the retry has gone to the dead replica again.
+  - {id: look-ups, maxLost: 5s, probes: application, from: power-off}
+  # By then Kubernetes has replaced any replica.
+  - {id: recovers, maxRecovery: {after: power-off, within: 8m}}
 
 # A topology is installed once every node has joined, and that alone would spread it as `rebalanced` does. So its pods
 # are placed anew while the nodes come back one after another.
@@ -52,12 +66,8 @@ otherTopologies:
   summary: Its pods are placed as in a cluster that grows from one node. Then a node that holds one loses power.
   params:
     workers: 2
-    loss:
-      # That node may run a probe, whose stream must have samples in the window before it ends.
-      - observe: 2s
-      - {id: power-off, powerOff: {node: {hosting: dns}}}
-      # A cache that holds connections to the live replica can look healthy long before this.
-      - waitFor: {node: {hosting: dns}, ready: false, timeout: 4m}
+    lostNode: {hosting: dns}
+    loss: {id: power-off, powerOff: {node: $(lostNode)}}
   setup:
     - run: {node: control-plane-1, command: [kubectl, cordon, --selector, dnsdrill.io/node!=control-plane-1]}
     - delete: {pods: dns}
@@ -68,23 +78,27 @@ otherTopologies:
     - waitFor: {rollout: dns/workload}
   probes:
     - {name: service, nodes: [worker-1, worker-2], interval: 20ms}
-    # A node-local cache would hide the first 30 s of a blackout from the other.
     - {name: uncached, nodes: [worker-1, worker-2], interval: 50ms, ask: unique}
+    - {<<: *application, nodes: [worker-1, worker-2]}
 
 variants:
   stock:
     summary: The replicas are where kubeadm left them. DNS is gone until they are evicted.
     usualDuration: 8m
-    params: {replicasLost: 2}
+    params: &both-lost
+      replicasLost: 2
+      cause: {assert: {event: TaintManagerEviction, message: coredns}}
     expect:
       fail:
-        - {slo: no-blackout, outcome: [timeout, rejected]}
-        - {slo: heals-itself, outcome: [timeout, rejected]}
+        - &blackout {slo: no-blackout, outcome: &unanswered [timeout, rejected]}
+        - {slo: heals-itself, outcome: *unanswered}
+        - &much-lost {slo: little-lost, outcome: *unanswered}
+        - &no-look-ups {slo: look-ups, outcome: [timeout, servfail]}
 
   short-toleration:
     summary: The same placement, but the replicas tolerate a dead node for 5 s instead of 5 minutes.
     usualDuration: 3m30s
-    params: {replicasLost: 2}
+    params: *both-lost
     setup:
       - run: {node: control-plane-1, command: [kubectl, cordon, --selector, dnsdrill.io/node!=control-plane-1]}
       - remedy: true
@@ -99,15 +113,16 @@ variants:
               value: {key: node.kubernetes.io/not-ready, operator: Exists, effect: NoExecute, tolerationSeconds: 5}
       - waitFor: {rollout: dns/workload}
       - $(uncordon)
-    expect: {fail: [{slo: no-blackout, outcome: [timeout, rejected]}]}
+    expect: {fail: [*blackout, *much-lost, *no-look-ups]}
 
   rebalanced:
     summary: One replica is deleted after the other nodes have joined, and kubeadm's preferred anti-affinity moves it.
     default: true
-    setup:
+    setup: &rebalance
       - remedy: true
         delete: {pods: dns, count: 1}
       - waitFor: {rollout: dns/workload}
+    expect: &loses-its-share {fail: [{slo: little-lost, outcome: timeout}, {slo: look-ups, outcome: timeout}]}
 
   required-anti-affinity:
     summary: No two replicas may share a node. The scenario anti-affinity-price shows what that costs.
@@ -129,6 +144,7 @@ variants:
                         - {topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {k8s-app: kube-dns}}}
       - waitFor: {rollout: dns/workload}
       - $(uncordon)
+    expect: *loses-its-share
 
   daemonset:
     summary: One replica runs on each control plane.
@@ -138,3 +154,9 @@ variants:
       - remedy: true
         delete: {object: deployment/coredns}
       - waitFor: {rollout: daemonset/coredns}
+    expect: *loses-its-share
+
+  behind-node-cache:
+    summary: The replicas are spread as in `rebalanced`, and pods ask a cache on their node, which forwards over TCP.
+    topology: node-local-cache
+    setup: *rebalance

@@ -23,6 +23,7 @@ params:
       patch: {object: dns/workload, merge: {spec: {strategy: {rollingUpdate: {maxUnavailable: 100%}}}}}
     - waitFor: {dns: failing, timeout: 1m}
     - observe: 10s
+    - assert: {object: dns/workload, path: .status.readyReplicas, equals: ""}
 
 cluster:
   controlPlanes: 1
@@ -53,7 +54,8 @@ variants:
       - $(force)
     slo: &stuck-then-out
       - {id: while-stuck, maxGap: 250ms, until: forced}
-      - {id: no-outage, maxGap: 250ms}
+      - {id: available-while-stuck, minAvailability: 99, until: forced}
+      - {id: no-outage, maxGap: 250ms, from: forced}
     expect: {fail: [{slo: no-outage, outcome: [timeout, rejected]}]}
 
   missing-rbac:

@@ -15,6 +15,7 @@ otherTopologies:
 
 params:
   cacheDiscovery: true
+  cause: []
 
 cluster:
   controlPlanes: 1
@@ -39,6 +40,7 @@ steps:
   - id: power-on
     powerOn: {node: edge-1}
   - waitFor: {dns: healthy, timeout: 45s}
+  - $(cause)
   - id: link-back
     heal: cut
   - waitFor: {node: edge-1, ready: true}
@@ -48,13 +50,16 @@ steps:
 slo:
   # A CoreDNS that is running answers from memory, so the cut alone must do no harm.
   - {id: survives-cut, maxGap: 1s, until: power-off}
+  - {id: little-lost, maxLost: 1s, until: power-off}
   - {id: offline-recovery, maxRecovery: {after: power-on, within: 30s}, until: link-back}
   - {id: online-recovery, maxRecovery: {after: link-back, within: 60s}}
 
 variants:
   uncached-discovery:
     summary: The hub caches resources only. CoreDNS asks for /version without end, and never syncs.
-    params: {cacheDiscovery: false}
+    params:
+      cacheDiscovery: false
+      cause: {assert: {log: unsynced Kubernetes API}}
     expect: {fail: [{slo: offline-recovery, outcome: servfail}]}
   cached-discovery:
     summary: The hub also caches /version and the discovery.k8s.io documents, as YurtHub does since 1.1.

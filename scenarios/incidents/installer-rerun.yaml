@@ -26,6 +26,10 @@ params:
     - builtin:installers/kubespray/service.yaml
     - builtin:installers/kubespray/roles.yaml
     - builtin:installers/kubespray/node-cache.yaml
+  # It shows that the run before it has ended the DNS pods.
+  replaced: {waitFor: {log: "SIGTERM: Shutting down", timeout: 10s}}
+  afterFirst: []
+  afterSecond: []
   playbook:
     node: control-plane-1
     script: builtin:installers/kubespray/playbook.sh
@@ -48,9 +52,11 @@ probes:
 steps:
   - id: first
     run: $(playbook)
+  - $(afterFirst)
   - waitFor: {dns: healthy}
   - id: second
     run: $(playbook)
+  - $(afterSecond)
   - waitFor: {dns: healthy}
   - conformance: {}
 
@@ -58,12 +64,14 @@ slo:
   - {id: first-rerun, maxGap: 250ms, until: second}
   - {id: second-rerun, maxGap: 250ms, from: second}
   - {id: available, minAvailability: 99.9}
+  # The installer's own pods must end any outage.
+  - {id: comes-back, maxDisruption: 1m}
 
 variants:
   delete-recreate:
     summary: Every run deletes the Deployment, as kubespray did until 2.16.
     usualDuration: 2m
-    params: {guarded: false}
+    params: {guarded: false, afterFirst: $(replaced), afterSecond: $(replaced)}
     expect:
       fail:
         - {slo: first-rerun, outcome: [timeout, rejected]}
@@ -76,6 +84,7 @@ variants:
 
   first-guarded-run:
     summary: The guard meets kubeadm's Deployment, which has no annotation, and replaces it once.
+    params: {afterFirst: $(replaced)}
     setup:
       - apply: {file: "builtin:installers/kubespray/service.yaml"}
     expect:
@@ -96,14 +105,16 @@ variants:
       - {name: external, nodes: [worker-1], interval: 50ms, ask: external}
     steps:
       - run: $(playbook)
+      - $(replaced)
       - waitFor: {dns: healthy}
       - conformance: {}
     slo:
       # Its failure shows that the outage was long enough to ask the question.
-      - {id: coredns-itself, maxDisruption: 15s, probes: behind-cache}
+      - {id: coredns-itself, maxGap: 15s, probes: behind-cache}
       - {id: cached-name, maxGap: 1s, probes: cached}
       - {id: uncached-name, maxGap: 1s, probes: uncached}
-      - {id: external-name, maxGap: 1s, probes: external}
+      - {id: external-name, maxLost: 1s, probes: external}
+      - {id: comes-back, maxDisruption: 1m}
     expect:
       fail:
         - {slo: coredns-itself, outcome: [timeout, rejected]}

@@ -38,6 +38,7 @@ params:
     - waitFor: {rollout: dns/workload}
   servicesWork: true
   nodesWork: true
+  cause: []
 
 cluster: {controlPlanes: 1, workers: 1}
 topology: []
@@ -47,8 +48,8 @@ probes:
   - &nodes {name: nodes, nodes: [control-plane-1], interval: 100ms, ask: nodes, baseline: $(nodesWork)}
 
 slo:
-  - &services {id: services, maxGap: 2s, probes: service}
-  - &node-names {id: node-names, maxGap: 2s, probes: nodes}
+  - &services {id: services, maxLost: 1s, probes: service}
+  - &node-names {id: node-names, maxLost: 1s, probes: nodes}
 
 variants:
   missing-key:
@@ -75,12 +76,15 @@ variants:
       - waitFor: {rollout: dns/workload}
     steps:
       - observe: 10s
+      - assert: {object: dns/config, path: .data.NodeHosts, equals: ""}
       - conformance: {}
     expect: {fail: [{slo: node-names, outcome: nxdomain}]}
 
   restart-overwrites:
     summary: A user adds a zone to the Corefile. The next server start takes it away.
     usualDuration: 2m30s
+    params:
+      cause: {assert: {object: dns/config, path: ".data[?search(@, 'corp.test')]", equals: ""}}
     setup: $(userEdit)
     probes: &with-custom-name
       - *service
@@ -90,11 +94,12 @@ variants:
       - run: $(server)
       - waitFor: {dns: failing, timeout: $(settle)}
       - observe: 10s
+      - $(cause)
       - conformance: {}
     slo: &with-custom-slo
       - *services
       - *node-names
-      - {id: custom-name, maxGap: 2s, probes: custom}
+      - {id: custom-name, maxLost: 1s, probes: custom}
     expect: {fail: [{slo: custom-name, outcome: nxdomain}]}
 
   skip-file:
@@ -117,6 +122,10 @@ variants:
       - run: $(server)
       - run: $(controller)
       - waitFor: {rollout: dns/workload}
+    probes:
+      - *service
+      - *nodes
+      - {name: first-node, nodes: [control-plane-1], interval: 100ms, ask: {name: control-plane-1.}}
     steps:
       - observe: 5s
       - id: join
@@ -126,4 +135,5 @@ variants:
     slo:
       - *services
       - {<<: *node-names, until: join}
+      - {id: old-node, maxLost: 1s, probes: first-node}
       - {id: new-node, maxPropagation: {after: join, within: 3m}, probes: nodes}

@@ -70,7 +70,7 @@ enum Command {
         after_help = "Example:\n  dnsdrill agent-image --name $IMAGE agent.tar && docker load -i agent.tar && docker push $IMAGE"
     )]
     AgentImage(agent_image::Args),
-    /// Ask one DNS server for one name on a fixed schedule, and judge the gaps
+    /// Ask one DNS server for one name on a fixed schedule, and judge the time that is lost
     #[command(
         after_help = "Example:\n  dnsdrill probe --server 127.0.0.1:53 --name example.org --duration 30s --max-gap 250ms"
     )]

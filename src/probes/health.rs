@@ -5,6 +5,7 @@ use crate::verdict::Point;
 #[derive(Clone, Debug, Default)]
 pub struct Health {
     pub samples: u64,
+    pub first: Option<Micros>,
     pub latest: Option<Micros>,
     /// The start of the present run of good samples. An outdated answer or a hole of over a second ends a run.
     pub good_since: Option<Micros>,
@@ -32,7 +33,7 @@ impl Health {
     pub(super) fn observe(&mut self, point: Point, interval: Micros) -> Option<String> {
         let (at, outcome, outdated) = (point.at, point.outcome?, point.outdated);
         let hole = self.latest.is_some_and(|latest| at - latest > SECOND + interval);
-        self.latest = Some(at);
+        (self.first, self.latest) = (self.first.or(Some(at)), Some(at));
         if outcome.is_failure() {
             (self.good_since, self.last_failure) = (None, Some((at, outcome)));
             let is_news = self.told.is_none_or(|(when, told)| told != outcome && at - when > 10 * SECOND);

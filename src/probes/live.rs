@@ -142,7 +142,7 @@ impl Live {
                 // Queries that are still in flight may yet fail. The verdict looks at those.
                 let is_current = health.latest.is_some_and(|latest| latest >= start - stream.spec.interval.micros());
                 let is_good = is_current && health.good_for(0) >= BASELINE && health.good_since <= Some(start);
-                if stream.baseline { is_good } else { health.latest.is_some() }
+                if stream.baseline { is_good } else { health.first.is_some_and(|first| first <= start) }
             };
             let waiting = self.running(history).into_iter().find(|stream| !is_ready(stream));
             Ok(waiting.map_or(Poll::Ready(start), |stream| Poll::Pending(self.describe(&stream))))

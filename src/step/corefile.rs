@@ -1,11 +1,12 @@
 //! `corefile`.
 
 use anyhow::{Result, anyhow};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Done, Stage, objects};
 use crate::cluster::{ObjectId, Patch};
 use crate::corefile;
+use crate::manifest::{self, dns::Server};
 use crate::scenario::step::{Corefile, CorefileEdit};
 use crate::topology::Dns;
 
@@ -24,9 +25,35 @@ pub async fn edit(stage: &Stage<'_>, args: &Corefile) -> Result<Done> {
         CorefileEdit::Options { plugin, set, unset } => corefile::set_options(current, plugin, set, unset),
     };
     let edited = edited.map_err(|error| anyhow!("{error}:\n{current}"))?;
+    if args.or_copy && config["immutable"] == true {
+        let copy = switch_to_copy(stage, &dns, config, json!({key: edited}), args.restart).await?;
+        return Ok(Done::Noting(format!("{id} is immutable, so the edit is rolled out in {copy}")));
+    }
     stage.cluster.api.patch(&id, Patch::Merge(json!({"data": {key: edited}}))).await?;
     if args.restart {
         return objects::restart(stage, ObjectId::of(&dns.workload().await?), true).await;
     }
     Ok(Done::Silently)
+}
+
+/// Returns the copy. The workload starts a rollout, since its pods now mount another ConfigMap.
+async fn switch_to_copy(
+    stage: &Stage<'_>,
+    dns: &Dns<'_>,
+    mut config: Value,
+    changed: Value,
+    wait: bool,
+) -> Result<ObjectId> {
+    let (api, old) = (&stage.cluster.api, manifest::name(&config).to_owned());
+    let name = stage.unique(&old);
+    config["metadata"] = json!({"name": name});
+    json_patch::merge(&mut config["data"], &changed);
+    let copy = api.apply(&config, dns.namespace()).await?;
+
+    let workload = dns.workload().await?;
+    let mounts = Server::of(&workload).mounts().into_iter().filter(|mount| mount.source["name"] == old);
+    let renames = mounts.map(|mount| json!({"op": "replace", "path": format!("/{}/name", mount.path), "value": name}));
+    let patch = Patch::Json(serde_json::from_value(renames.collect())?);
+    objects::send(stage, ObjectId::of(&workload), patch, wait).await?;
+    Ok(ObjectId::of(&copy))
 }

@@ -43,7 +43,7 @@ pub async fn delete(stage: &Stage<'_>, args: &Delete) -> Result<Done> {
 }
 
 /// With `wait`, returns once the workload is rolled out and its old pods are gone: lameduck keeps those answering.
-async fn send(stage: &Stage<'_>, id: ObjectId, patch: Patch, wait: bool) -> Result<Done> {
+pub async fn send(stage: &Stage<'_>, id: ObjectId, patch: Patch, wait: bool) -> Result<Done> {
     let api = &stage.cluster.api;
     let patched = api.patch(&id, patch).await?;
     if wait {

@@ -55,6 +55,7 @@ fn of_each(result: &Value, key: &str) -> Value {
 #[case("v1/unprobed", 3, &["inconclusive"])]
 // Its release passed the first two, and could not judge the third.
 #[case("v1/misjudged", 1, &["fail", "inconclusive", "pass"])]
+#[case("v2/surprising", 1, &["fail", "pass"])]
 fn a_stored_run_opens_whole_and_is_judged_by_the_present_rules(
     #[case] name: &str,
     #[case] code: i32,

@@ -31,6 +31,9 @@ pub struct Corefile {
     /// An immutable ConfigMap is left as it is, and the run goes on.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub may_be_blocked: bool,
+    /// An immutable ConfigMap is copied with the edit, and the workload is switched to the copy.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub or_copy: bool,
 }
 
 pub enum CorefileEdit<'a> {
@@ -48,6 +51,11 @@ impl Corefile {
         }
         if let Some(odd) = unset.iter().find(|name| name.is_empty() || name.contains(char::is_whitespace)) {
             return Err(format!("{odd:?} is not the name of an option\nleave its arguments out"));
+        }
+        if self.may_be_blocked && self.or_copy {
+            return Err(
+                "an immutable ConfigMap is either left alone or copied\nkeep `mayBeBlocked` or `orCopy`".to_owned()
+            );
         }
         let has_options = !(set.is_empty() && unset.is_empty());
         match (&self.text, &self.replace, &self.with, &self.add, &self.plugin, has_options) {
