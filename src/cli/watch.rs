@@ -56,9 +56,8 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
     let (probes, slo) = match &args.scenario {
         Some(file) => read_scenario(file, !args.command.is_empty()).map_err(bad_input)?,
         None => {
-            let probes = Probe::of_watch();
-            let interval = probes.iter().map(Probe::interval).max().expect("there are probes");
-            (probes, args.limits.slo(interval).map_err(|refusal| bad_input(with_help(refusal)))?)
+            let slo = args.limits.slo(Probe::default().interval()).map_err(|refusal| bad_input(with_help(refusal)))?;
+            (Probe::of_watch(&slo), slo)
         }
     };
     if let Some(program) = args.command.first().filter(|program| which::which(program).is_err()) {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 use super::{ClusterSpec, Namespace, NodeRef, Nodes};
 use crate::model::schema::OneOrMany;
 use crate::model::shape::{Shape, one_or_many, serde_as_text};
-use crate::model::{self, Answer, Client, Expected, NodeName, QueryType, Span};
+use crate::model::{self, Answer, Client, Expected, NodeName, QueryType, Slo, Span};
 
 #[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -63,9 +63,10 @@ impl Probe {
     }
 
     /// What `watch` sends by default. A cache can answer the first through an outage, but not the second.
-    pub fn of_watch() -> Vec<Probe> {
+    pub fn of_watch(slo: &[Slo]) -> Vec<Probe> {
+        let interval = slo.iter().filter_map(|slo| slo.objective.time_limit()).fold(Span::millis(50), Span::min);
         let (name, ask) = ("uncached".to_owned(), Ask::Preset(Preset::Unique));
-        vec![Probe::default(), Probe { name, ask, interval: Some(Span::millis(50)), ..Probe::default() }]
+        vec![Probe::default(), Probe { name, ask, interval: Some(interval), ..Probe::default() }]
     }
 
     pub fn interval(&self) -> Span {

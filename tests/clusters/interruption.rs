@@ -36,10 +36,9 @@ fn a_run_outlives_its_neighbours_names_its_lost_probes_shows_no_key_and_ends_at_
     let ran = job.after("step 6/6", 0).signal(Signal::SIGINT).exits(130);
     apart.assert_nothing_is_left();
     let result = &ran.json()["runs"][0];
-    let reasons = doubts(result);
-    assert_says(&reasons, "the probe killed on control-plane-1 was killed or crashed");
-    assert_says(&reasons, "the probe frozen on control-plane-1 sent nothing for");
-    assert!(reasons.ends_with("interrupted\n") && reasons.lines().count() == 3, "{reasons}");
+    assert_says(&result["notes"].to_string(), "The probe killed on control-plane-1 was killed or crashed");
+    assert_says(&result["notes"].to_string(), "The probe frozen on control-plane-1 sent nothing for");
+    assert_eq!(doubts(result), "interrupted\n");
     assert!(find(&result["streams"], "probe", "spared")["outcomes"]["ok"].as_u64() > Some(500));
     assert!(result["versions"]["containerd"].as_str().unwrap().starts_with("1.7."));
 

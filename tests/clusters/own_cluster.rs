@@ -41,6 +41,15 @@ fn a_cluster_made_by_hand_is_measured_with_the_least_permissions_and_left_as_it_
     assert!(upgrade["readyEndpoints"].as_array().unwrap().iter().any(|point| point["ready"].is_null()));
     assert!(!upgrade["notes"].to_string().contains("emptyDir"));
 
+    let unprobed = visit("unprobed", "3", "inconclusive");
+    assert!(unprobed["reasons"].to_string().contains("its probe never sent a query"));
+    assert!(unprobed["notes"].to_string().contains("No probe has started on own-worker"));
+    let excluded = visit("excluded", "0", "pass")["streams"].take();
+    let asked = |stream: &Value| format!("{} {}", stream["probe"], stream["node"]).replace('"', "");
+    let asked: Vec<String> = excluded.as_array().unwrap().iter().map(asked).collect();
+    assert_eq!(asked, ["service own-control-plane", "uncached own-control-plane"]);
+    assert!(read("misspelt.exit") == "2\n" && read("misspelt.err").contains("did you mean \"own-worker\"?"));
+
     let interrupted = visit("interrupted", "130", "inconclusive");
     assert_eq!(interrupted["commandExit"], 130);
     assert!(interrupted["notes"].to_string().contains("The cluster forbids host paths"));

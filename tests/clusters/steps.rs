@@ -15,6 +15,14 @@ fn every_fault_has_its_effect_and_is_undone() {
 
 #[test]
 #[ignore = "makes real clusters"]
+fn a_node_that_is_off_abstains_old_logs_are_kept_and_no_replica_is_an_outage() {
+    let result = as_expected(run_aloud(&mut scenario("verdicts", "tests/clusters/verdicts.yaml")));
+    assert_eq!(verdicts(&result), ["first-step-powers-off pass", "no-replica-left fail"]);
+    assert_eq!(find(&result["runs"][0]["streams"], "node", "worker-1")["excused"][0]["reason"], "off");
+}
+
+#[test]
+#[ignore = "makes real clusters"]
 fn a_fault_that_vanishes_is_inconclusive_and_an_untrue_assertion_fails() {
     let ran = run_aloud(&mut scenario("mishaps", "tests/clusters/mishaps.yaml"));
     let result = ran.json();

@@ -66,13 +66,14 @@ fn ctrl_c_before_the_cluster_is_up_leaves_nothing_behind(#[case] moment: &str, #
 }
 
 #[rstest]
-#[case("probes-stay-down", &["the probe frozen on control-plane-1 fell silent", "or it has died\n", "it said: error: cannot write samples"])]
+#[case("probes-stay-down", &["went unobserved", "The probe frozen on control-plane-1 fell silent", "diskless on control-plane-1 said: error: cannot write samples"])]
 #[case("fault-does-nothing", &["does not hold: control-plane-1 still reaches an API server"])]
 #[case("api-hangs", &["the API server does not answer"])]
 #[ignore = "makes real clusters"]
 fn a_mishap_in_the_cluster_is_named_and_is_no_pass(#[case] variant: &str, #[case] said: &[&str]) {
     let apart = Apart::with_sandbox();
-    let reasons = doubts(&start(&apart, variant).end().exits(3).json()["runs"][0]);
+    let result = &start(&apart, variant).end().exits(3).json()["runs"][0];
+    let reasons = doubts(result) + &result["notes"].to_string();
     said.iter().for_each(|words| assert_says(&reasons, words));
     apart.assert_nothing_is_left();
 }

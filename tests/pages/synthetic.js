@@ -1,5 +1,6 @@
 // Stored runs that no cluster made, for lengths and gaps that no test can wait for.
 
+import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 
@@ -13,7 +14,7 @@ function segment(seconds, intervalMs, jitterMicros, fails) {
   const count = (seconds * 1000) / intervalMs + 1;
   const answer = JSON.stringify({ records: ["10.0.0.1"] });
   const bytes = Buffer.alloc(200 + 8 * count);
-  let end = bytes.write(`${JSON.stringify({ formatVersion: 1, server: "10.96.0.10:53", start: START })}\n`);
+  let end = bytes.write(`${JSON.stringify({ formatVersion: 2, server: "10.96.0.10:53", start: START })}\n`);
   const put = (number) => {
     for (; number >= 128; number >>>= 7) bytes[end++] = (number & 127) | 128;
     bytes[end++] = number;
@@ -39,16 +40,19 @@ export function scramble(number, limit) {
 /** Writes a run, and returns its folder. `fails` is asked about each query, by its millisecond and its stream's number. */
 export function synthetic({ seconds, streams = 1, intervalMs = 10, jitterMicros = 0, fails, journal, slo }) {
   const dir = newFolder();
+  const sampleFiles = {};
   const stream = (_, number) => {
     const node = `worker-${number + 1}`;
     fs.mkdirSync(path.join(dir, "samples", node), { recursive: true });
-    fs.writeFileSync(path.join(dir, "samples", node, "key.0.samples"), segment(seconds, intervalMs, jitterMicros, (at) => fails(at, number)));
+    const bytes = segment(seconds, intervalMs, jitterMicros, (at) => fails(at, number));
+    fs.writeFileSync(path.join(dir, "samples", node, "key.0.samples"), bytes);
+    sampleFiles[`${node}/key.0.samples`] = { length: bytes.length, sha256: createHash("sha256").update(bytes).digest("hex") };
     const spec = { key: "key", name: "a.test.", type: "A", unique: false, client: "udp", interval: `${intervalMs}ms`, timeout: "1s" };
     return { probe: "service", node, severalNames: false, baseline: false, spec, truth: { initial: "any", changes: [] } };
   };
   const end = START + seconds * 1e6;
   const history = {
-    formatVersion: 1,
+    formatVersion: 2,
     about: { scenario: "synthetic", variant: "default", standIns: [], changedTimings: [], params: {} },
     slo: slo ?? [{ id: "no-outage", maxGap: "1s" }],
     expect: "pass",
@@ -60,6 +64,7 @@ export function synthetic({ seconds, streams = 1, intervalMs = 10, jitterMicros 
     powerCuts: [],
     journal,
     clocks: {},
+    sampleFiles,
     problems: [],
   };
   fs.writeFileSync(path.join(dir, "history.json"), JSON.stringify(history));

@@ -58,3 +58,10 @@ pub fn look_up(question: &Query) -> Received {
     };
     Reply::Answer((answer, 0))
 }
+
+#[cfg(test)]
+#[test]
+fn a_name_in_the_hosts_file_is_refused() {
+    let asks = |name: &str| require_query(&Query::query(name.parse().unwrap(), RecordType::A)).is_ok();
+    assert_eq!((asks("localhost"), asks("db.example")), (false, true));
+}

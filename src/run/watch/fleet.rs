@@ -6,7 +6,7 @@ use std::pin::pin;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use serde_json::{Value, json};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -18,7 +18,7 @@ use crate::history::journal::State;
 use crate::history::{Clock, EveryNode, History, Stream};
 use crate::manifest::{self, text_at};
 use crate::model::conntrack::Table;
-use crate::model::{Micros, Span, millis};
+use crate::model::{Micros, Span, millis, text};
 use crate::probes::{Follower, GROUP_LABEL, Group, Home, Live, Placement, Storage};
 use crate::run::guest::Guest;
 
@@ -40,17 +40,19 @@ pub struct Fleet<'a> {
     _watch: AbortOnDropHandle<anyhow::Error>,
 }
 
-/// Lengthens every interval by the same factor, if the rate would be too high. Returns the rate.
+/// Lengthens the shortest intervals first, if the rate would be too high. Returns the rate.
 fn bound_rate<'a>(streams: impl Iterator<Item = &'a mut Stream>, nodes: usize, replicas: usize) -> f64 {
-    let rate = |stream: &&mut Stream| {
-        (nodes * if stream.spec.each_replica { replicas } else { 1 }) as f64 / stream.spec.interval.0.as_secs_f64()
-    };
     let mut streams: Vec<&mut Stream> = streams.collect();
-    let excess = streams.iter().map(rate).sum::<f64>() / MOST_QUERIES;
-    for stream in streams.iter_mut().filter(|_| excess > 1.0) {
-        stream.spec.interval = Span::millis((millis(stream.spec.interval.micros()) * excess - 1e-9).ceil() as u64);
-    }
-    streams.iter().map(rate).sum()
+    let rate = |stream: &Stream, shortest: Span| {
+        let senders = nodes * if stream.spec.each_replica { replicas } else { 1 };
+        senders as f64 / stream.spec.interval.max(shortest).0.as_secs_f64()
+    };
+    let total = |shortest| streams.iter().map(|stream| rate(stream, shortest)).sum::<f64>();
+    let fits = |shortest: &Span| total(*shortest) <= MOST_QUERIES + 1e-6;
+    let shortest = (0..).map(Span::millis).find(fits).expect("some interval is long enough");
+    let total = total(shortest);
+    streams.iter_mut().for_each(|stream| stream.spec.interval = stream.spec.interval.max(shortest));
+    total
 }
 
 impl<'a> Fleet<'a> {
@@ -68,6 +70,14 @@ impl<'a> Fleet<'a> {
         let replicas = guest.observer.journal().at(Micros::MAX).ready_endpoints(None).len();
         let nodes = nodes(guest, &watch.excluded_nodes).len();
         let rate = bound_rate(groups.values_mut().flatten(), nodes, replicas);
+        for (slo, stream) in watch.slo.iter().flat_map(|slo| groups.values().flatten().map(move |stream| (slo, stream)))
+        {
+            if let Some(refusal) =
+                slo.objective.check_interval(stream.spec.interval).err().filter(|_| slo.covers(&stream.probe, ""))
+            {
+                bail!("SLO {} cannot judge {nodes} nodes: {}", slo.id, text::with_help(refusal));
+            }
+        }
         let mut notes = vec![format!("The probes send {rate:.0} queries a second in all, from {nodes} nodes.")];
         let of_node = |node| groups.values().flatten().map(move |one| (format!("{node}/{}", one.probe), &one.spec));
         notes.extend(Table::OF_KUBE_PROXY.admit((0..nodes).flat_map(of_node), replicas)?);
@@ -265,5 +275,16 @@ mod tests {
         let mut stream = Stream::for_tests("worker-1", "name");
         assert_eq!(bound_rate([&mut stream].into_iter(), nodes, 2).round(), rate);
         assert_eq!(stream.spec.interval, Span::millis(interval));
+    }
+
+    #[rstest]
+    #[case(8, [10, 50])]
+    #[case(20, [34, 50])]
+    #[case(500, [1000, 1000])]
+    fn the_shorter_of_two_intervals_grows_first(#[case] nodes: usize, #[case] intervals: [u64; 2]) {
+        let mut streams = [(); 2].map(|()| Stream::for_tests("worker-1", "name"));
+        streams[1].spec.interval = Span::millis(50);
+        bound_rate(streams.iter_mut(), nodes, 2);
+        assert_eq!(streams.map(|stream| stream.spec.interval), intervals.map(Span::millis));
     }
 }

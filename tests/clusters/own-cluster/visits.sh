@@ -65,9 +65,13 @@ visit upgrade watch --settle 10s --max-gap 30s -- bash -c upgrade
 
 # From here on the image is the user's own. The watched command signals its parent, which is dnsdrill.
 "$dnsdrill" agent-image --name example.org/agent:1 "$out/agent.tar"
-for node in own-control-plane own-worker; do
-    docker exec -i "$node" ctr -n k8s.io images import - <"$out/agent.tar"
-done
+load_agent() { docker exec -i "$1" ctr -n k8s.io images import - <"$out/agent.tar"; }
+load_agent own-control-plane
+before=$(state)
+visit unprobed watch --agent-image example.org/agent:1 --duration 2s
+visit excluded watch --agent-image example.org/agent:1 --duration 2s --exclude-node own-worker
+visit misspelt watch --exclude-node own-wroker 2>"$out/misspelt.err"
+load_agent own-worker
 rm "$out/agent.tar"
 before=$(state)
 # shellcheck disable=SC2016
