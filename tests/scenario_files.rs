@@ -214,3 +214,13 @@ fn a_plan_is_shown_without_its_secrets() {
     let shown = plans(&content, &[]).to_string();
     assert!(!shown.contains("hunter2") && shown.contains("plain"), "{shown}");
 }
+
+#[test]
+fn propagation_after_a_change_needs_a_probe_for_that_record() {
+    let content = "apiVersion: dnsdrill/v1\nkind: Scenario\nname: drill\n\
+        probes: [{name: old, ask: {record: old}}]\n\
+        steps: [{record: {create: old}}, {id: made, record: {create: shop}}]\n\
+        slo: [{maxPropagation: {after: made, within: 1s}}]";
+    assert!(dry_run(content, &[]).exits(2).stderr.contains("asks for a record that a step changes"));
+    dry_run(content.replace("record: old", "record: shop"), &[]).exits(0);
+}

@@ -67,7 +67,7 @@ impl Search {
     /// Holds the runs from `first` on, which were found below `dir`, against the lists in and above it.
     fn check_lists(&mut self, dir: &Path, first: usize) -> Result<()> {
         let real = dir.canonicalize()?;
-        // A file of that name up there may be another program's.
+        // What lies up there was not asked for, and need not be readable.
         real.ancestors().skip(1).take(Listed::DEPTH).for_each(|above| drop(self.read_list(above, &real)));
         for (store, history) in &mut self.runs[first..] {
             if let Some(listed) = self.unchecked.remove(&store.path("").canonicalize()?) {

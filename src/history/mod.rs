@@ -122,6 +122,10 @@ impl StepRecord {
     pub fn only_looks(&self) -> bool {
         only_looks(&self.kind)
     }
+
+    pub fn changes_records(&self) -> bool {
+        ["record", "joinNode", "removeNode"].contains(&self.kind.as_str())
+    }
 }
 
 /// Whether steps of this kind change nothing.

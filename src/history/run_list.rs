@@ -81,9 +81,11 @@ pub fn seal(out: &Path, runs: Vec<Listed>) -> Result<()> {
     write(out, runs)
 }
 
-/// Empty if the folder has no list.
+/// Empty if the folder has no list. A file of that name may be another program's.
 pub(super) fn read(dir: &Path) -> Result<Vec<Listed>> {
-    if !dir.join(LIST_FILE).exists() {
+    let is_foreign =
+        |bytes: Vec<u8>| serde_json::from_slice(&bytes).is_ok_and(|it: Value| it["formatVersion"].is_null());
+    if !dir.join(LIST_FILE).exists() || fs::read(dir.join(LIST_FILE)).is_ok_and(is_foreign) {
         return Ok(format1::run_list(dir).unwrap_or_default());
     }
     Store::at(dir.to_owned()).read_json(LIST_FILE, |_, bytes| Ok(serde_json::from_slice::<List>(bytes)?.runs))

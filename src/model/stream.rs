@@ -37,7 +37,7 @@ impl Client {
     /// Refuses a name that this client answers by itself, without sending a query.
     pub fn check_name(self, text: &str) -> Result<(), String> {
         const LOOPBACK_V6: &str = "1.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.ip6.arpa";
-        let name = text.trim_end_matches('.').to_lowercase();
+        let name = parse_name(text)?.to_ascii().trim_end_matches('.').to_lowercase();
         let is_in =
             |zone: &&str| name.strip_suffix(*zone).is_some_and(|front| front.is_empty() || front.ends_with('.'));
         let zones: &[&str] = match self {

@@ -12,7 +12,7 @@ pub fn check(plan: &Plan, findings: &mut Findings<'_>) {
         };
         let mut probes: Vec<&Probe> = plan.probes.iter().filter(is_covered).collect();
         if matches!(slo.objective, Objective::MaxPropagation(_)) && !probes.is_empty() {
-            probes.retain(|probe| before_end(plan, slo).any(|step| changes(step, &probe.ask)));
+            probes.retain(|probe| could_spread(plan, slo).any(|step| changes(step, &probe.ask)));
             if probes.is_empty() {
                 let text = format!(
                     "no probe of SLO {} asks for a record that a step changes\n\
@@ -30,8 +30,14 @@ pub fn check(plan: &Plan, findings: &mut Findings<'_>) {
     }
 }
 
-fn before_end<'a>(plan: &'a Plan, slo: &Slo) -> impl Iterator<Item = &'a Step> {
-    plan.steps.iter().take_while(|step| slo.until.is_none() || step.id != slo.until)
+/// The steps before the SLO's end. If it counts from a change, earlier ones are not meant.
+fn could_spread<'a>(plan: &'a Plan, slo: &Slo) -> impl Iterator<Item = &'a Step> {
+    let is_its_change = |step: &Step| {
+        step.id.as_deref() == slo.after()
+            && matches!(step.action, Action::Record(_) | Action::JoinNode(_) | Action::RemoveNode(_))
+    };
+    let first = plan.steps.iter().position(is_its_change).unwrap_or(0);
+    plan.steps[first..].iter().take_while(|step| slo.until.is_none() || step.id != slo.until)
 }
 
 /// Whether a step changes the right answer to a question.

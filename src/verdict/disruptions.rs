@@ -6,7 +6,7 @@ use super::view::{Burst, Stretch, View, most_lost};
 use crate::model::{Limits, Micros};
 
 /// A bad slot is no stray if it lies in a quiet time of which one slot in so many is bad.
-const BAD_ONE_IN: Micros = 20;
+pub const BAD_ONE_IN: u64 = 20;
 
 /// Which streaks are bad and lie in dense loss, by their places.
 pub struct Dense(Vec<bool>);
@@ -20,7 +20,7 @@ pub struct Disruptions {
 impl Dense {
     pub fn new(view: View<'_>, bursts: &[Burst], quiet: Micros) -> Self {
         let interval = view.slots.interval;
-        let enough = ((quiet / interval) as u64).div_ceil(BAD_ONE_IN as u64);
+        let enough = ((quiet / interval) as u64).div_ceil(BAD_ONE_IN);
         // The latest bad slots, each with the place of its burst; and the first burst that is not marked yet.
         let (mut recent, mut unmarked) = (VecDeque::new(), 0);
         let mut dense = vec![false; view.slots.streaks.len()];

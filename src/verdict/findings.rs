@@ -3,8 +3,10 @@
 use std::{panic, thread};
 
 use super::coverage::ExpectedStream;
+use super::disruptions::BAD_ONE_IN;
 use super::reading::{self, Reading};
 use super::scope::Scope;
+use super::slots::State;
 use super::track::Track;
 use super::{StreamResult, silence, summary};
 use crate::diagnosis::Symptom;
@@ -69,9 +71,11 @@ impl<'a> Findings<'a> {
     }
 }
 
-/// An outage that began before the first step must not be blamed on it.
+/// An outage that began before the first step must not be blamed on it. A stray is no outage.
 fn broken_baseline(history: &History, track: &Track<'_>) -> Option<String> {
     let before = Range::new(history.start, history.steps.first().filter(|_| track.stream.baseline)?.start - IN_FLIGHT);
-    let failure = track.slots.outcomes(before).commonest_failure()?;
+    let (outcomes, last) = (track.slots.outcomes(before), track.slots.within(before).last()?);
+    let is_stray = outcomes.failed() * BAD_ONE_IN < outcomes.total() && !matches!(last.state, State::Bad(_));
+    let failure = outcomes.commonest_failure().filter(|_| !is_stray)?;
     Some(format!("{} got {failure} before the first step", track.stream.label()))
 }

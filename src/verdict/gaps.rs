@@ -100,7 +100,10 @@ fn stretches(view: View<'_>, bursts: &[Burst]) -> Vec<Stretch> {
 /// begins none.
 fn waits(view: View<'_>) -> Vec<Range> {
     let (streaks, mut waits, mut first) = (&view.slots.streaks, Vec::new(), 0);
-    for wait in &view.slots.waits {
+    for wait in view.slots.waits.iter().chain(view.slots.stalled_waits.iter().filter(|_| view.at_worst)) {
+        if streaks[first].start > wait.start {
+            first = streaks.partition_point(|streak| streak.start <= wait.start).saturating_sub(1);
+        }
         while streaks.get(first + 1).is_some_and(|next| next.start <= wait.start) {
             first += 1;
         }

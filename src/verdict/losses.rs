@@ -21,7 +21,7 @@ pub struct Loss {
 pub struct Losses {
     fills: bool,
     best: Loss,
-    /// `None` if no slot is unknown.
+    /// `None` if nothing is unknown.
     worst: Option<Loss>,
 }
 
@@ -35,7 +35,8 @@ impl Losses {
             (view, bursts, dense)
         };
         let best = survey(false);
-        let worst = slots.streaks.iter().any(|streak| best.0.is_unknown(streak)).then(|| survey(true));
+        let is_in_doubt = !slots.stalled_waits.is_empty() || slots.streaks.iter().any(|it| best.0.is_unknown(it));
+        let worst = is_in_doubt.then(|| survey(true));
         let loss = |(view, bursts, dense): &(View<'_>, Vec<_>, Dense), opposite: &Dense| {
             let disruptions = Disruptions::new(*view, bursts, [dense, opposite], quiet);
             let calm_after = |end| {

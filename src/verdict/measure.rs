@@ -9,6 +9,9 @@ use super::track::Track;
 use super::view::{Stretch, View, most_lost};
 use crate::model::{LostTime, Micros, Objective, Outcome, Range, millis};
 
+/// After an old answer, the new one must come this often. Fewer may be luck in the choice of a replica.
+const NEW_ANSWERS: u64 = 10;
+
 /// What one view shows.
 #[derive(Clone, Copy)]
 pub struct Value {
@@ -70,7 +73,7 @@ impl<'a> Measure<'a> {
             Objective::MaxDisruption(_) => each(&Self::longest_disruption),
             Objective::MaxRecovery(_) => each(&Self::recovery),
             Objective::MaxPropagation(_) => each(&Self::propagation),
-            Objective::MaxFailures(_) => each(&|it| Value::count(it.slots(|streak| it.view.is_bad(streak)))),
+            Objective::MaxFailures(_) => each(&Self::failures),
             Objective::NoWrongAnswers(_) => each(&Self::wrong_answers),
             Objective::MinAvailability(_) => each(&Self::availability),
             Objective::MaxLatency { percentile, within } => both[0].latency(percentile.0, within.micros()),
@@ -112,7 +115,7 @@ impl<'a> Measure<'a> {
 
     /// A node that is without power has not recovered, and neither has a disruption that goes on after the window.
     fn recovery(&self) -> Value {
-        let Window { range: window, origin } = self.window;
+        let Window { range: window, origin, .. } = self.window;
         let back = self.track.expected.reboots().filter(|off| off.overlaps(window)).map(|off| off.end).max();
         let end = self.last_disruption().map(|last| last.end).max(back.map(|back| back.min(window.end)));
 
@@ -131,24 +134,27 @@ impl<'a> Measure<'a> {
 
     /// Until the last slot without the new answer, strays aside. That answer must have been seen since.
     fn propagation(&self) -> Value {
-        let Window { range: window, origin } = self.window;
+        let Window { range: window, origin, .. } = self.window;
         let change = self.track.stream.truth.changes.iter().rfind(|change| change.begun < window.end);
         let is_old = |streak: &&Streak| {
             !self.view.is_unknown(streak) && matches!(streak.state, State::Outdated | State::Bad(Outcome::Stale))
         };
-        let ends = [
-            change.map(|change| change.begun),
-            self.streaks.iter().rfind(is_old).map(|streak| streak.end),
-            self.last_disruption().map(|last| last.end),
-        ];
+        let last_old = self.streaks.iter().rfind(is_old).map(|streak| streak.end);
+        let ends = [change.map(|change| change.begun), last_old, self.last_disruption().map(|last| last.end)];
         let mut end = ends.into_iter().flatten().fold(origin, Micros::max);
         // Failures that follow at once hold the new answer up, however few they are.
         let later = &self.streaks[self.streaks.partition_point(|streak| streak.last < end)..];
         end = later.iter().take_while(|streak| self.view.is_bad(streak)).last().map_or(end, |streak| streak.end);
 
         let since = end.max(change.map_or(end, |change| change.done));
-        let is_seen = later.iter().any(|it| (it.state, it.source) == (State::Good, Source::Sample) && it.last >= since);
+        let is_new = |it: &&Streak| it.state == State::Good && it.source != Source::Neighbours && it.last >= since;
+        let seen: u64 = later.iter().filter(is_new).map(|streak| streak.slots).sum();
+        let is_seen = seen >= if last_old.is_some() { NEW_ANSWERS } else { 1 };
         Value::time(end - origin, !is_seen || self.ends_in_gap())
+    }
+
+    fn failures(&self) -> Value {
+        Value { is_open: self.ends_in_gap(), ..Value::count(self.slots(|streak| self.view.is_bad(streak))) }
     }
 
     fn wrong_answers(&self) -> Value {

@@ -4,6 +4,7 @@
 //! good, bad or unknown. `measure` reads those slots twice, with the unknown as good and as bad, and `reading` turns
 //! the two values into a verdict.
 
+mod any_replica;
 mod classify;
 mod coverage;
 mod disruptions;
@@ -46,7 +47,8 @@ use crate::model::{Check, Limits, Verdict, millis, rfc3339};
 
 /// Judges a run. `load` may be asked for a stream more than once.
 pub fn judge<E>(history: &History, mut load: impl FnMut(&Stream) -> Result<Recording, E>) -> Result<RunResult, E> {
-    let Coverage { streams: expected, power_cuts, notes } = Coverage::of(history, &mut load)?;
+    let Coverage { streams: mut expected, power_cuts, notes } = Coverage::of(history, &mut load)?;
+    any_replica::complete(history, &mut expected, &mut load)?;
     let streams = expected.iter().map(|it| it.stream.clone()).collect();
     let mut history = History { streams, power_cuts, ..history.clone() };
     history.about.notes.extend(notes);

@@ -46,11 +46,16 @@ pub fn rate(
     let Some(worst) = by_default.iter().max_by_key(|reading| reading.verdict) else {
         return (Rating::Inconclusive, Some("no probe ran".to_owned()));
     };
-    let disruptions = streams.iter().flat_map(|stream| stream.disruptions.iter().map(move |one| (stream, &one.extent)));
-    let open = disruptions.filter(|(_, one)| one.open).map(|(stream, one)| (stream, one.start_ms + one.length_ms));
+    let losses = streams.iter().flat_map(|stream| {
+        stream.disruptions.iter().map(|one| &one.extent).chain(stream.gaps.last()).map(move |one| (stream, one))
+    });
+    let open = losses.filter(|(_, one)| one.open).map(|(stream, one)| (stream, one.start_ms + one.length_ms));
+    let unseen = by_default.iter().find(|reading| reading.bounds.is_none_or(|bounds| bounds.at_most.is_none()));
     match (worst.verdict, open.max_by(|(_, a), (_, b)| a.total_cmp(b))) {
         (Verdict::Pass, _) => (Rating::Survives, None),
-        (Verdict::Fail, None) => (Rating::Recovers, None),
+        (Verdict::Fail, None) => unseen.map_or((Rating::Recovers, None), |reading| {
+            (Rating::Inconclusive, Some(format!("the end of the run went unobserved ({})", reading.stream)))
+        }),
         (Verdict::Fail, Some((stream, end_ms))) if end_ms + millis(Limits::DEFAULT.micros()) >= duration_ms => {
             (Rating::Fails, Some(format!("queries were still failing when the run ended ({})", stream.label)))
         }

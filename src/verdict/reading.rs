@@ -3,7 +3,7 @@
 use super::measure::{Measure, limit};
 use super::result::{Bounds, Unit};
 use super::scope::Scope;
-use super::slots::Source;
+use super::slots::{Source, State};
 use super::tally::Counts;
 use super::track::Track;
 use crate::history::History;
@@ -52,9 +52,10 @@ pub fn read(history: &History, scope: &Scope, track: &Track<'_>) -> Option<Readi
         _ => Bounds { measured: best.amount, at_least: best.amount, at_most: (!worst.is_open).then_some(worst.amount) },
     });
 
-    // With queries further apart than the limit, a single lost one proves nothing.
+    // With queries as far apart as the limit, a single lost one proves nothing.
     let too_coarse = objective.check_interval(track.stream.spec.interval).err();
-    let proven = best.amount - too_coarse.as_ref().map_or(0.0, |_| millis(track.slots.pace));
+    let is_coarse = matches!(objective, Objective::MaxGap(limit) if limit.micros() == track.slots.pace);
+    let proven = best.amount - if is_coarse || too_coarse.is_some() { millis(track.slots.pace) } else { 0.0 };
     let reading = |verdict, doubt| Reading { stream: track.stream.label(), verdict, bounds, doubt, outcomes };
     let meaningless = objective.check().and(track.stream.spec.client.check_name(&track.stream.spec.name)).err();
     if has_witness && meaningless.is_none() && unit.breaks(proven, limit) {
@@ -67,8 +68,10 @@ pub fn read(history: &History, scope: &Scope, track: &Track<'_>) -> Option<Readi
         if !has_witness {
             let has_run = track.points.samples.last_sent().is_some();
             Some(if has_run { "its window holds no sample" } else { "its probe never sent a query" }.to_owned())
-        } else if let Some(lack) = lack_of_witness(history, scope, track, outcomes) {
+        } else if let Some(lack) = lack_of_witness(history, scope, track) {
             Some(lack.to_owned())
+        } else if unit.breaks(best.amount, limit) {
+            Some("its queries are as far apart as the limit, and a single lost one proves nothing".to_owned())
         } else if worst.is_open && (best.is_open || unknown.is_none()) {
             Some(what_was_not_seen(objective).to_owned())
         } else {
@@ -83,13 +86,14 @@ pub fn read(history: &History, scope: &Scope, track: &Track<'_>) -> Option<Readi
 }
 
 /// Why the stream cannot pass, whatever was measured.
-fn lack_of_witness(history: &History, scope: &Scope, track: &Track<'_>, outcomes: Counts) -> Option<&'static str> {
+fn lack_of_witness(history: &History, scope: &Scope, track: &Track<'_>) -> Option<&'static str> {
     let shortest_run = scope.objective.time_limit().map_or(0, |limit| limit.min(Limits::DEFAULT).micros());
     let (length, pace) = (history.end - history.start, track.slots.pace);
     if length + pace < shortest_run || 2 * length < pace {
         return Some("the run was too short to tell");
     }
-    let was_answered = outcomes.of(Outcome::Ok) + outcomes.of(Outcome::Slow) > 0 || track.stream.spec.each_replica;
+    let is_right = |state| matches!(state, State::Good | State::Outdated | State::Bad(Outcome::Slow));
+    let was_answered = track.slots.within(scope.window.range).iter().any(|streak| is_right(streak.state));
     if matches!(scope.objective, Objective::NoWrongAnswers(_)) && !was_answered {
         return Some("no right answer came either");
     }
@@ -112,7 +116,7 @@ fn unknown_time(history: &History, measure: &Measure<'_>, scope: &Scope, track: 
     let is_unwitnessed = scope.unwitnessed.iter().any(|time| time.overlaps(Range::new(longest.start, longest.end)));
     let why = match longest.source {
         _ if is_unwitnessed => "no probe was running",
-        _ if track.stream.spec.each_replica => "the API could not be watched",
+        _ if track.stream.spec.each_replica => "the API or the replicas could not be watched",
         Source::Sample => "the probe could not tell",
         Source::Neighbours | Source::Unsent => "the probe sent nothing",
     };

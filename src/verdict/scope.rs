@@ -10,11 +10,13 @@ pub struct Window {
     pub range: Range,
     /// The moment from which recovery and propagation count.
     pub origin: Micros,
+    /// A record that changed earlier says nothing of how this window's change spreads.
+    changes_from: Micros,
 }
 
 impl Window {
     pub fn whole(history: &History) -> Self {
-        Self { range: Range::new(history.start, Micros::MAX), origin: history.start }
+        Self { range: Range::new(history.start, Micros::MAX), origin: history.start, changes_from: Micros::MIN }
     }
 
     /// `None` if the run stopped before the window began. If it stopped within, the window ends with it.
@@ -24,7 +26,9 @@ impl Window {
         let origin = slo.after().map_or(Some(first_step), start_of)?;
         let start = slo.from.as_deref().map_or(Some(origin), start_of)?.max(origin);
         let end = slo.until.as_deref().and_then(start_of);
-        Some(Self { range: Range::new(start, end.unwrap_or(Micros::MAX)), origin })
+        let change = slo.after().and_then(|id| history.step(id)).filter(|step| step.changes_records());
+        let changes_from = change.map_or(Micros::MIN, |step| step.start);
+        Some(Self { range: Range::new(start, end.unwrap_or(Micros::MAX)), origin, changes_from })
     }
 
     /// Whether it ends at a step, and so puts an end to a gap that is still open there.
@@ -65,6 +69,7 @@ impl Scope {
 
 /// Only a stream whose record has changed can show how the change spreads.
 pub fn can_show(objective: &Objective, stream: &Stream, window: Window) -> bool {
-    let has_changed = || stream.truth.changes.iter().any(|change| change.begun < window.range.end);
+    let has_changed =
+        || stream.truth.changes.iter().any(|it| (window.changes_from..window.range.end).contains(&it.begun));
     !matches!(objective, Objective::MaxPropagation(_)) || has_changed()
 }

@@ -42,7 +42,7 @@ pub struct Streak {
     pub source: Source,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Slots {
     pub interval: Micros,
     /// The time from one batch of queries to the next.
@@ -51,6 +51,8 @@ pub struct Slots {
     pub streaks: Vec<Streak>,
     /// From a slot to the first right answer to its query or a later one, wherever that may be a gap.
     pub waits: Vec<Range>,
+    /// Those waits leave out the probe's own stalls. These are the ones that had a stall, with it.
+    pub stalled_waits: Vec<Range>,
 }
 
 impl State {
@@ -79,19 +81,20 @@ impl Slots {
         let interval = expected.stream.spec.interval;
         let mut steps: Vec<Micros> = history.steps.iter().map(|step| step.start).collect();
         steps.sort_by(|a, b| b.cmp(a));
-        let slots = Slots { interval: interval.micros().max(1), pace: pace(interval), streaks: vec![], waits: vec![] };
+        let slots = Slots { interval: interval.micros().max(1), pace: pace(interval), ..Slots::default() };
         let mut builder = Builder { slots, steps, waits: Waits::new(pace(interval)), previous: None, is_joined: false };
         for period in &points.periods {
             let is_excuse =
                 |moment| expected.excuses.iter().any(|it| it.during.start == moment || it.during.end == moment);
             if expected.stream.spec.each_replica {
-                builder.add_journal(*period, &expected.without_replica, &history.journal.blind);
+                builder.add_journal(*period, expected, &history.journal.blind);
             } else {
                 builder.add_samples(*period, points, [period.start, period.end].map(is_excuse), &mut seen);
             }
             builder.end_period();
         }
-        Slots { waits: builder.waits.finish(), ..builder.slots }
+        let [waits, stalled_waits] = builder.waits.finish();
+        Slots { waits, stalled_waits, ..builder.slots }
     }
 
     /// The streaks that start in a time.
@@ -130,7 +133,7 @@ impl Slots {
             let last = (end - self.interval).max(start);
             streaks.insert(next, Streak { start, last, end, slots, state: State::Unknown, source: Source::Unsent });
         }
-        Self { streaks, waits: self.waits.clone(), ..*self }
+        Self { streaks, waits: self.waits.clone(), stalled_waits: self.stalled_waits.clone(), ..*self }
     }
 }
 
@@ -172,7 +175,7 @@ impl Builder {
             self.add_hole(point.at, state);
             self.push(point.at, point.at, 1, state, Source::Sample);
             if point.outcome.is_some_and(Outcome::is_right) {
-                self.waits.answered(point.at + Micros::from(point.latency));
+                self.waits.answered(point.at + Micros::from(point.latency), points.stalled(&point));
             }
             self.previous = Some((point.at, state));
         });
@@ -185,13 +188,18 @@ impl Builder {
     }
 
     /// While the endpoints cannot be watched, it is not known that there are none.
-    fn add_journal(&mut self, period: Range, without_replica: &[Range], blind: &[Range]) {
-        let served = period.without(without_replica.iter().copied());
-        let bad = period.without(served.iter().chain(blind).copied());
-        let unknown = period.without(served.iter().chain(&bad).copied());
+    fn add_journal(&mut self, period: Range, pattern: &ExpectedStream, blind: &[Range]) {
+        let ready = period.without(pattern.without_replica.iter().copied());
+        let bad = period.without(ready.iter().chain(blind).copied());
+        let unknown = period.without(ready.iter().chain(&bad).copied());
+        let failing = || pattern.all_failing.iter().map(|(during, _)| *during);
+        let served = period.without(pattern.without_replica.iter().copied().chain(failing()));
         let parts = [(served, State::Good), (bad, State::Bad(Outcome::NoReplica)), (unknown, State::Unknown)];
         let mut parts: Vec<_> =
             parts.iter().flat_map(|(ranges, state)| ranges.iter().map(|it| (*it, *state))).collect();
+        parts.extend(pattern.all_failing.iter().filter_map(|(during, outcome)| {
+            Some((during.intersect(period)?, outcome.map_or(State::Unknown, State::Bad)))
+        }));
         parts.sort_by_key(|(range, _)| range.start);
         let pace = self.slots.pace;
         let batches_before = |moment: Micros| (moment - period.start + pace - 1) / pace;

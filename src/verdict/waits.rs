@@ -16,13 +16,21 @@ pub struct Waits {
     /// Waits that the answer to a later query may still end sooner. Each starts and ends after the one before.
     pending: VecDeque<Range>,
     kept: Vec<Range>,
+    stalled: Vec<Range>,
     /// The end of the last wait that was long enough to matter.
     reach: Micros,
 }
 
 impl Waits {
     pub fn new(pace: Micros) -> Self {
-        Self { pace, unanswered: None, pending: VecDeque::new(), kept: Vec::new(), reach: Micros::MIN }
+        Self {
+            pace,
+            unanswered: None,
+            pending: VecDeque::new(),
+            kept: Vec::new(),
+            stalled: Vec::new(),
+            reach: Micros::MIN,
+        }
     }
 
     /// A slot is due. `streak` is the start of the streak before it.
@@ -34,14 +42,18 @@ impl Waits {
         self.unanswered.get_or_insert(at);
     }
 
-    /// The latest slot got its right answer.
+    /// The latest slot got its right answer. That may have lain unread for as long as the probe was stalled.
     #[inline]
-    pub fn answered(&mut self, arrival: Micros) {
+    pub fn answered(&mut self, read: Micros, stalled: Micros) {
+        let arrival = read - stalled;
         let mut start = self.unanswered.take().unwrap_or(arrival);
         while let Some(overtaken) = self.pending.pop_back_if(|wait| wait.end >= arrival) {
             start = overtaken.start;
         }
         self.pending.push_back(Range::new(start, arrival));
+        if stalled > 0 {
+            self.stalled.push(Range::new(start, read));
+        }
     }
 
     /// No later answer ends a wait that has begun.
@@ -52,8 +64,9 @@ impl Waits {
         }
     }
 
-    pub fn finish(self) -> Vec<Range> {
-        self.kept
+    /// The waits at best, and at worst those that had a stall.
+    pub fn finish(self) -> [Vec<Range>; 2] {
+        [self.kept, self.stalled]
     }
 
     /// Within one streak no window and no hole cuts a wait short, so the longest speaks for those that are not notable

@@ -79,7 +79,7 @@ fn each_other_incident_fails_when_broken_and_passes_when_fixed() {
         "unchanged pass",
         "running fail",
         "stock fail",
-        "rebalanced pass",
+        "rebalanced fail",
         "unmigrated fail",
         "migrated pass",
         "delete-recreate fail",

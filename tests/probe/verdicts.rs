@@ -105,7 +105,7 @@ fn the_new_answer_must_come(#[case] after: u128, #[case] exit: i32) {
 
 #[rstest]
 fn a_name_that_a_resolver_answers_by_itself_is_refused(
-    #[values("x.localhost", "LOCALHOST.", "x.invalid", "1.0.0.127.in-addr.arpa", "192.0.2.1")] name: &str,
+    #[values("x.localhost", r"x.\154ocalhost", "LOCALHOST.", "x.invalid", "1.0.0.127.in-addr.arpa", "192.0.2.1")] name: &str,
 ) {
     let ran = run(&mut dnsdrill(&["probe", "--resolver", "--server", "127.83.0.1:9", "--name", name])).exits(2);
     assert!(ran.stderr.contains("sends no query"), "{}", ran.stderr);

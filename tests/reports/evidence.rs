@@ -102,3 +102,10 @@ fn a_history_is_held_to_its_content(#[case] old: &str, #[case] new: &str, #[case
     let is_named = reasons(report(&dir, "").exits(code)).contains("is not the one that its command wrote");
     assert_eq!(is_named, code == 3);
 }
+
+#[test]
+fn another_programs_list_of_runs_is_passed_over() {
+    let dir = copy_of("v2");
+    fs::write(dir.path().join("runs.json"), r#"[{"databaseId": 1}]"#).unwrap();
+    assert_eq!(report(&dir, "..").exits(1).json()["runs"].as_array().unwrap().len(), 2);
+}

@@ -7,9 +7,10 @@ use crate::history::PowerCut;
 use crate::history::journal::{Journal, State};
 use crate::model::{Micros, SECOND};
 
+/// How long the API may take to show that a node has gone down, or has a new boot id.
 const REPORTED_WITHIN: Micros = 60 * SECOND;
-/// How long the probe may take to start on a node that has joined.
-const STARTED_WITHIN: Micros = 60 * SECOND;
+/// How long the probe may take to start on a node that has become ready.
+pub const STARTED_WITHIN: Micros = 60 * SECOND;
 
 pub struct Membership {
     /// From when the node counts. `Micros::MAX` if it appeared during the run and never got ready.
@@ -49,7 +50,11 @@ pub fn of(node: &str, journal: &Journal, sent: &[Micros], start: Micros) -> Memb
     let (mut cuts, mut since) = (Vec::new(), joined);
     for (change, before) in journal.transitions().filter(|(change, _)| change.object == object && change.at > joined) {
         let (off, on) = match (before, &change.state) {
-            (_, None) if since < Micros::MAX => (after_last_sample(change.at), ready_from(change.at)),
+            (_, None) if since < Micros::MAX => {
+                let last_ready = ready.iter().rfind(|period| period.start < change.at);
+                let was_up = last_ready.map_or(Micros::MIN, |period| period.end.min(change.at) - REPORTED_WITHIN);
+                (after_last_sample(change.at).max(was_up), ready_from(change.at))
+            }
             (Some(State::Node { boot_id: old, .. }), Some(State::Node { boot_id, .. })) if old != boot_id => {
                 // kubelet reports the new id at about the time at which the probe resumes: before, or after.
                 let ends = sent.iter().skip(1).copied().chain([change.at]);
@@ -61,7 +66,7 @@ pub fn of(node: &str, journal: &Journal, sent: &[Micros], start: Micros) -> Memb
                 else {
                     continue;
                 };
-                (from + 1, Some(to))
+                (from + 1, ready_from(change.at).filter(|ready| to - ready > STARTED_WITHIN).or(Some(to)))
             }
             _ => continue,
         };

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::history::journal::State;
 use crate::history::{EveryNode, History, PowerCut, Recording, Stream, replicas};
-use crate::model::{Micros, Range, text};
+use crate::model::{Micros, Outcome, Range, text};
 
 /// Why a stream has no say for a while. Where several hold, the first is given.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
@@ -38,8 +38,10 @@ pub struct ExpectedStream {
     pub stream: Stream,
     /// In order, and apart from each other. The last may end at `Micros::MAX`.
     pub excuses: Vec<Excuse>,
-    /// The pattern of a probe with `server: replicas` sends nothing. It stands for the times without a ready replica.
+    /// The pattern of a probe with `server: replicas` sends nothing. It stands for the times without a ready replica,
     pub without_replica: Vec<Range>,
+    /// and for those in which no ready one answered, in order. With no outcome, one of them may have.
+    pub all_failing: Vec<(Range, Option<Outcome>)>,
 }
 
 pub struct Coverage {
@@ -62,10 +64,8 @@ impl ExpectedStream {
         if !self.stream.spec.each_replica {
             return judged;
         }
-        judged
-            .iter()
-            .flat_map(|judged| self.without_replica.iter().filter_map(|none| none.intersect(*judged)))
-            .collect()
+        let unserved = || self.without_replica.iter().chain(self.all_failing.iter().map(|(during, _)| during));
+        judged.iter().flat_map(|judged| unserved().filter_map(|none| none.intersect(*judged))).collect()
     }
 
     /// When its node was away, up to the stream's first sample after its return.
@@ -88,6 +88,8 @@ impl Coverage {
             None => history.streams.clone(),
         };
         let run = Range::new(history.start, history.end);
+        // A scenario may keep a node from booting. An existing cluster has said that its node is back.
+        let longest_boot = if history.every_node.is_some() { membership::STARTED_WITHIN } else { Micros::MAX };
         let without_replica: Vec<Range> = if planned.iter().any(|stream| stream.spec.each_replica) {
             let none = history.journal.periods(|now| now.ready_endpoints(None).is_empty());
             none.into_iter().filter(|none| none.overlaps(run)).collect()
@@ -113,17 +115,18 @@ impl Coverage {
                 cuts = membership.cuts;
             }
 
-            streams.extend(of_pod.iter().filter(|one| one.spec.each_replica && !without_replica.is_empty()).cloned());
+            streams.extend(of_pod.iter().filter(|one| one.spec.each_replica).cloned());
             for stream in streams {
                 let mut excuses = of_node.clone();
                 let ready = stream.replica.iter().flat_map(|it| Range::new(run.start, Micros::MAX).without([it.ready]));
                 excuses.extend(ready.map(|during| Excuse { during, reason: Reason::NotAnEndpoint }));
                 if !cuts.is_empty() {
                     let samples = if stream.spec.each_replica { Recording::default() } else { load(&stream)? };
-                    excuses.extend(without_power(&cuts, &samples, offset));
+                    excuses.extend(without_power(&cuts, &samples, offset, longest_boot));
                 }
                 let without_replica = if stream.spec.each_replica { without_replica.clone() } else { Vec::new() };
-                coverage.streams.push(ExpectedStream { stream, excuses: set_apart(excuses, run), without_replica });
+                let excuses = set_apart(excuses, run);
+                coverage.streams.push(ExpectedStream { stream, excuses, without_replica, all_failing: Vec::new() });
             }
         }
         Ok(coverage)
@@ -155,7 +158,7 @@ impl Coverage {
 }
 
 /// A probe that never comes back with its node is excused only until the power is.
-fn without_power(cuts: &[PowerCut], samples: &Recording, offset: Micros) -> Vec<Excuse> {
+fn without_power(cuts: &[PowerCut], samples: &Recording, offset: Micros, longest_boot: Micros) -> Vec<Excuse> {
     let mut excuses = Vec::new();
     for (index, cut) in cuts.iter().enumerate() {
         let Some(on) = cut.on else {
@@ -165,7 +168,10 @@ fn without_power(cuts: &[PowerCut], samples: &Recording, offset: Micros) -> Vec<
         let resumed = samples.between(Range::new(on + offset, Micros::MAX)).next().map(|first| first.sent - offset);
         let booted = resumed.into_iter().chain(cuts.get(index + 1).map(|next| next.off)).min().unwrap_or(on);
         excuses.push(Excuse { during: Range::new(cut.off, on), reason: Reason::Off });
-        excuses.push(Excuse { during: Range::new(on, booted), reason: Reason::Booting });
+        excuses.push(Excuse {
+            during: Range::new(on, booted.min(on.saturating_add(longest_boot))),
+            reason: Reason::Booting,
+        });
     }
     excuses
 }

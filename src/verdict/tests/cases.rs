@@ -244,6 +244,52 @@ fn propagation_needs_a_change_and_its_new_answer() {
     assert!(unchanged.record_moves(1000).doubt(slo).contains("the new answer was not seen"));
 }
 
+#[test]
+fn an_earlier_change_is_no_witness_of_a_later_one() {
+    let moved = |at| Some(if at < 1000 { RIGHT } else { OTHER });
+    let mut run = Run::new(9000, moved).record_moves(1000).step("later", 5000);
+    assert_eq!(run.verdict("{maxPropagation: {after: later, within: 1s}}"), Verdict::Pass);
+    run.history.steps[1].kind = "record".to_owned();
+    assert!(run.doubt("{maxPropagation: {after: later, within: 1s}}").contains("no probe was asking"));
+}
+
+#[test]
+fn a_lucky_last_answer_is_not_the_end_of_propagation() {
+    let run = Run::new(3000, |at| Some(if at % 20 == 0 { OTHER } else { RIGHT })).record_moves(0);
+    assert!(run.doubt("{maxPropagation: {after: start, within: 10s}}").contains("not seen to stay"));
+}
+
+#[test]
+fn failures_that_go_on_at_the_end_are_not_all_counted() {
+    assert!(Run::with_outage(60_000, 58_000, 70_000).doubt("{maxFailures: 300}").contains("not seen to end"));
+}
+
+#[rstest]
+#[case::stray(1000..1010, Verdict::Pass)]
+#[case::outage(1000..1200, Verdict::Inconclusive)]
+#[case::outage_that_is_beginning(1880..2100, Verdict::Inconclusive)]
+fn only_a_stray_is_forgiven_in_the_baseline(#[case] lost: std::ops::Range<i64>, #[case] verdict: Verdict) {
+    let mut run = Run::losing(20_000, |at| lost.contains(&at));
+    (run.history.steps[0].start, run.history.streams[0].baseline) = (2000 * MS, true);
+    assert_eq!(run.verdict("{maxGap: 1s}"), verdict);
+}
+
+#[rstest]
+#[case(1, Verdict::Inconclusive)]
+#[case(2, Verdict::Fail)]
+fn one_lost_query_is_no_proof_of_a_gap_of_one_interval(#[case] lost: i64, #[case] verdict: Verdict) {
+    assert_eq!(Run::with_outage(9000, 1000, 1000 + 10 * lost).verdict("{maxGap: 10ms}"), verdict);
+}
+
+#[test]
+fn a_stall_of_a_resolvers_probe_is_not_the_servers_gap() {
+    let mut run = Run::timed(9000, |at| Some((RIGHT, if (2000..2300).contains(&at) { 580 * MS } else { 300 * MS })));
+    run.history.streams[0].spec.client = crate::model::Client::Hickory;
+    assert_eq!(run.verdict("{maxGap: 450ms}"), Verdict::Fail);
+    let run = run.stall(2300, 280);
+    assert_eq!((run.verdict("{maxGap: 450ms}"), run.verdict("{maxGap: 1s}")), (Verdict::Inconclusive, Verdict::Pass));
+}
+
 #[rstest]
 fn no_answer_is_not_the_same_as_no_wrong_answer(#[values(Reply::Timeout, Reply::ServFail)] reply: Reply) {
     assert!(Run::new(5000, |_| Some(reply)).doubt("{noWrongAnswers: true}").contains("no right answer"));

@@ -111,7 +111,7 @@ fn a_replica_is_judged_only_while_it_is_a_ready_endpoint() {
     assert_eq!(run.bounds("{maxGap: 1s}"), (2000.0, Some(2000.0)));
     assert_eq!(run.verdict("{maxDisruption: 3s}, {maxRecovery: {after: start, within: 15s}}"), Verdict::Pass);
     let lost = |run: Run| run.judge("{maxGap: 1s}").streams.iter().map(|stream| stream.lost_ms).collect::<Vec<_>>();
-    assert_eq!(lost(handed_over(12_500)), [500.0, 1500.0]);
+    assert_eq!(lost(handed_over(12_500)), [500.0, 1500.0, 2000.0]);
 
     let mut seen_late = handed_over(14_000);
     seen_late.history.journal.blind.push(Range::new(11_000 * MS, 13_900 * MS));
@@ -131,6 +131,21 @@ fn a_moment_without_a_ready_replica_is_bad(#[case] ready: &[(i64, &[&str])], #[c
 }
 
 #[test]
+fn a_replica_that_hangs_and_then_stops_being_ready_is_one_outage() {
+    let run = Run::with_outage(60_000, 10_000, 28_000).asking_replicas(&[(0, &["a"]), (19_003, &[]), (28_000, &["a"])]);
+    for slo in ["{maxGap: 10s}", "{maxLost: 10s}", "{maxDisruption: 10s}"] {
+        assert_eq!((run.verdict(slo), run.bounds(slo)), (Verdict::Fail, (18_000.0, Some(18_000.0))), "{slo}");
+    }
+}
+
+#[test]
+fn no_replica_gives_no_right_answer() {
+    let run = Run::with_outage(20_000, 0, 0).asking_replicas(&[(0, &["a"]), (5000, &[])]).step("gone", 6000);
+    assert!(run.doubt("{noWrongAnswers: true, from: gone}").contains("no right answer"));
+    assert_eq!(run.verdict("{noWrongAnswers: true}"), Verdict::Pass);
+}
+
+#[test]
 fn a_short_time_without_a_replica_counts_against_the_whole_window() {
     let run = Run::with_outage(100_000, 0, 0).asking_replicas(&[(0, &["a"]), (5000, &[]), (5500, &["b"])]);
     let slos = format!("{DEFAULT_SLO}, {{minAvailability: 99}}, {{maxLatency: {{percentile: 99, within: 1s}}}}");
@@ -141,7 +156,7 @@ fn a_short_time_without_a_replica_counts_against_the_whole_window() {
 fn that_there_is_no_replica_is_not_known_while_the_api_is_away() {
     let mut run = Run::with_outage(20_000, 0, 0).asking_replicas(&[(0, &["a"]), (5000, &[]), (9000, &["b"])]);
     run.history.journal.blind.push(Range::new(5500 * MS, 9000 * MS));
-    assert!(run.doubt("{maxGap: 1s}").contains("the API could not be watched"));
+    assert!(run.doubt("{maxGap: 1s}").contains("the API or the replicas could not be watched"));
 }
 
 #[test]
@@ -173,6 +188,16 @@ fn in_an_existing_cluster_only_the_api_excuses_a_silent_node() {
     assert_eq!(silent.journal(16_000, "node/worker-1", Some(rebooted)).excuses(), [(Reason::Off, 4990.001, 15_000.0)]);
 }
 
+#[test]
+fn a_ready_node_is_excused_for_a_minute_at_most_after_its_reboot_or_before_its_deletion() {
+    let silent_until = |end| Run::with_hole(330_000, 2500, end).watching(&["worker-1"], &[]);
+    let rebooted = State::Node { ready: true, boot_id: "b".to_owned(), windows: false };
+    let late = silent_until(329_000).journal(3200, "node/worker-1", Some(rebooted));
+    assert_eq!(late.excuses(), [(Reason::Off, 2490.001, 3200.0), (Reason::Booting, 3200.0, 63_200.0)]);
+    let deleted = silent_until(i64::MAX).journal(320_000, "node/worker-1", None);
+    assert_eq!(deleted.excuses(), [(Reason::Gone, 260_000.0, 330_000.0)]);
+}
+
 #[rstest]
 #[case::short_hole(&[(5000, 7000)], "")]
 #[case::long_hole(&[(5000, 9000)], "The probe probe on worker-1 sent nothing for 4.0 s, from 5.0 s on")]
@@ -201,6 +226,16 @@ fn only_a_run_that_keeps_the_default_slo_survives(
     #[case] rating: Rating,
 ) {
     assert_eq!(Run::with_outage(30_000, from, to).step("late", 20_000).judge(slo).rating, rating);
+}
+
+#[rstest]
+#[case::well(Some(RIGHT), 50_000, Rating::Recovers)]
+#[case::failing_again(Some(Reply::Timeout), 59_800, Rating::Fails)]
+#[case::unobserved(None, 30_500, Rating::Inconclusive)]
+fn recovery_needs_a_good_end_of_the_run(#[case] end: Option<Reply>, #[case] from: i64, #[case] rating: Rating) {
+    let reply = |at| if (5000..8000).contains(&at) { Reply::Timeout } else { RIGHT };
+    let run = Run::new(60_000, |at| if at < from { Some(reply(at)) } else { end }).step("late", 30_000);
+    assert_eq!(run.judge("{maxGap: 5s, until: late}").rating, rating);
 }
 
 #[test]
