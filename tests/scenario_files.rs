@@ -47,7 +47,7 @@ fn edited(old: &str, new: &str) -> String {
 #[case("maxGap: 5s}", "minAvailability: 0.999}", "0.999", "means 0.999 %, not 99.9 %")]
 #[case("maxGap: 5s}", "maxLatency: {percentile: 0.99, within: 1s}}", "0.99", "write 99")]
 #[case("maxGap: 5s}", "maxLost: {within: 1m, per: 1m}}", "maxLost", "could never fail")]
-#[case("maxGap: 5s}", "maxLost: {within: 1s, pro: 1m}}", "maxLost", "did you mean \"per\"?")]
+#[case("maxGap: 5s}", "maxLost: {within: 1s, pro: 1m}}", "maxLost", "use within or per")]
 #[case("maxGap: 5s}", "maxLost: 5}", "maxLost", "a number with a unit")]
 #[case("maxGap: 5s}", "maxGap: 5ms}", "5ms", "queries that leave every 10ms")]
 #[case(

@@ -22,7 +22,7 @@ fn command(line: &str) -> Command {
 fn failing_probe() -> (String, UdpSocket) {
     let server = UdpSocket::bind("127.0.0.1:0").unwrap();
     let address = server.local_addr().unwrap();
-    (format!("probe --server {address} --name a.test --duration 400ms --timeout 20ms --max-gap 1ms"), server)
+    (format!("probe --server {address} --name a.test --duration 400ms --timeout 20ms --max-gap 50ms"), server)
 }
 
 fn on_terminal(line: &str, no_color: &str) -> String {

@@ -128,7 +128,7 @@ fn repeats_give_their_spread_and_flag_verdicts_that_differ() {
     let runs = [300, 2000, 100, 500].map(|gap| run(gap, json!({})));
     let repeats = &document(&Report::of(&runs))["repeats"][0];
     let spread =
-        json!({"measure": "short", "unit": "ms", "runs": 4, "min": 100.0, "median": 400.0, "max": 2000.0, "open": 0});
+        json!({"measure": "short", "unit": "ms", "runs": 4, "min": 100.3, "median": 400.3, "max": 2000.3, "open": 0});
     assert_eq!((&repeats["spread"][2], &repeats["verdictsDiffer"]), (&spread, &json!(true)));
     let text = Report::of(&runs).text();
     for part in

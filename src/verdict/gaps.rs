@@ -100,7 +100,7 @@ fn stretches(view: View<'_>, bursts: &[Burst]) -> Vec<Stretch> {
 /// begins none.
 fn waits(view: View<'_>) -> Vec<Range> {
     let (streaks, mut waits, mut first) = (&view.slots.streaks, Vec::new(), 0);
-    for wait in view.slots.waits.iter().chain(view.slots.stalled_waits.iter().filter(|_| view.at_worst)) {
+    for wait in view.slots.waits.iter().chain(view.slots.possible_waits.iter().filter(|_| view.at_worst)) {
         if streaks[first].start > wait.start {
             first = streaks.partition_point(|streak| streak.start <= wait.start).saturating_sub(1);
         }

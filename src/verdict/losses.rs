@@ -35,7 +35,7 @@ impl Losses {
             (view, bursts, dense)
         };
         let best = survey(false);
-        let is_in_doubt = !slots.stalled_waits.is_empty() || slots.streaks.iter().any(|it| best.0.is_unknown(it));
+        let is_in_doubt = !slots.possible_waits.is_empty() || slots.streaks.iter().any(|it| best.0.is_unknown(it));
         let worst = is_in_doubt.then(|| survey(true));
         let loss = |(view, bursts, dense): &(View<'_>, Vec<_>, Dense), opposite: &Dense| {
             let disruptions = Disruptions::new(*view, bursts, [dense, opposite], quiet);

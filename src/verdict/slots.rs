@@ -51,8 +51,8 @@ pub struct Slots {
     pub streaks: Vec<Streak>,
     /// From a slot to the first right answer to its query or a later one, wherever that may be a gap.
     pub waits: Vec<Range>,
-    /// Those waits leave out the probe's own stalls. These are the ones that had a stall, with it.
-    pub stalled_waits: Vec<Range>,
+    /// Further waits, which count only at worst.
+    pub possible_waits: Vec<Range>,
 }
 
 impl State {
@@ -91,10 +91,10 @@ impl Slots {
             } else {
                 builder.add_samples(*period, points, [period.start, period.end].map(is_excuse), &mut seen);
             }
-            builder.end_period();
+            builder.end_period(*period);
         }
-        let [waits, stalled_waits] = builder.waits.finish();
-        Slots { waits, stalled_waits, ..builder.slots }
+        let [waits, possible_waits] = builder.waits.finish();
+        Slots { waits, possible_waits, ..builder.slots }
     }
 
     /// The streaks that start in a time.
@@ -133,7 +133,7 @@ impl Slots {
             let last = (end - self.interval).max(start);
             streaks.insert(next, Streak { start, last, end, slots, state: State::Unknown, source: Source::Unsent });
         }
-        Self { streaks, waits: self.waits.clone(), stalled_waits: self.stalled_waits.clone(), ..*self }
+        Self { streaks, waits: self.waits.clone(), possible_waits: self.possible_waits.clone(), ..*self }
     }
 }
 
@@ -207,8 +207,6 @@ impl Builder {
             let first = batches_before(range.start);
             self.add_unsent(period.start + first * pace, batches_before(range.end) - first, state, Source::Unsent);
         }
-        // The journal tells of no answers, so there is nothing to wait for.
-        self.waits.interrupt();
     }
 
     /// Adds the slots that were due after the previous sample, and a whole batch before `next`.
@@ -255,8 +253,8 @@ impl Builder {
         self.is_joined = true;
     }
 
-    fn end_period(&mut self) {
-        self.waits.interrupt();
+    fn end_period(&mut self, period: Range) {
+        self.waits.interrupt(self.slots.streaks.last().map_or(period.end, |last| last.end.min(period.end)));
         (self.previous, self.is_joined) = (None, false);
     }
 }

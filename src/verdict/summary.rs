@@ -4,7 +4,9 @@ use super::gaps::Gap;
 use super::lane;
 use super::measure::{Measure, Value, limit};
 use super::reading::Reading;
-use super::result::{Bounds, DisruptionResult, ExcuseResult, GapResult, Latency, SloResult, StreamResult, WrongAnswer};
+use super::result::{
+    Bounds, DisruptionResult, ExcuseResult, GapResult, Latency, SloResult, StreamResult, Unit, WrongAnswer,
+};
 use super::scope::Window;
 use super::slots::{Slots, Source};
 use super::standing::{self, Standing};
@@ -150,6 +152,14 @@ pub fn slo(history: &History, slo: &Slo, readings: Vec<Reading>) -> SloResult {
     let (limit, unit) = limit(&slo.objective);
     let outcomes = readings.iter().fold(Counts::default(), |all, reading| all.plus(reading.outcomes));
     let badness = |reading: &Reading| reading.bounds.map_or(f64::MAX, |bounds| unit.badness(bounds.measured));
+    let all: Vec<Bounds> = readings.iter().filter_map(|reading| reading.bounds).collect();
+    // Another stream may have lost less for certain, and more at worst.
+    let widen = |own: Bounds| match unit {
+        Unit::Percent => Bounds { at_least: all.iter().map(|it| it.at_least).fold(own.at_least, f64::min), ..own },
+        _ => {
+            Bounds { at_most: own.at_most.map(|own| all.iter().filter_map(|it| it.at_most).fold(own, f64::max)), ..own }
+        }
+    };
     let worst = readings.into_iter().max_by(|a, b| a.verdict.cmp(&b.verdict).then(badness(a).total_cmp(&badness(b))));
     let (verdict, doubt) = match (&worst, &slo.objective) {
         (None, Objective::MaxPropagation(_)) => {
@@ -172,7 +182,7 @@ pub fn slo(history: &History, slo: &Slo, readings: Vec<Reading>) -> SloResult {
             Objective::MaxLost(lost) => lost.per.map(|per| millis(per.micros())),
             _ => None,
         },
-        bounds: worst.as_ref().and_then(|worst| worst.bounds),
+        bounds: worst.as_ref().and_then(|worst| worst.bounds).map(widen),
         worst_stream: worst.map(|worst| worst.stream),
         commonest_failure: outcomes.commonest_failure(),
         doubt,

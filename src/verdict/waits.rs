@@ -16,7 +16,10 @@ pub struct Waits {
     /// Waits that the answer to a later query may still end sooner. Each starts and ends after the one before.
     pending: VecDeque<Range>,
     kept: Vec<Range>,
-    stalled: Vec<Range>,
+    /// Those that are possible: with a stall of the probe, or across an excuse that turns out to have no witness.
+    possible: Vec<Range>,
+    /// The start of the wait that the last excuse cut off.
+    cut_off: Option<Micros>,
     /// The end of the last wait that was long enough to matter.
     reach: Micros,
 }
@@ -28,7 +31,8 @@ impl Waits {
             unanswered: None,
             pending: VecDeque::new(),
             kept: Vec::new(),
-            stalled: Vec::new(),
+            possible: Vec::new(),
+            cut_off: None,
             reach: Micros::MIN,
         }
     }
@@ -51,22 +55,22 @@ impl Waits {
             start = overtaken.start;
         }
         self.pending.push_back(Range::new(start, arrival));
-        if stalled > 0 {
-            self.stalled.push(Range::new(start, read));
+        if stalled > 0 || self.cut_off.is_some() {
+            self.possible.push(Range::new(self.cut_off.take().unwrap_or(start), read));
         }
     }
 
-    /// No later answer ends a wait that has begun.
-    pub fn interrupt(&mut self) {
-        self.unanswered = None;
+    /// The slots end at this moment. No later answer ends a wait that has begun.
+    pub fn interrupt(&mut self, end: Micros) {
+        self.cut_off = [self.cut_off, self.unanswered.take(), Some(end)].into_iter().flatten().next();
         while let Some(wait) = self.pending.pop_front() {
             self.keep(wait, Micros::MAX);
         }
     }
 
-    /// The waits at best, and at worst those that had a stall.
+    /// The waits at best, and those that are only possible.
     pub fn finish(self) -> [Vec<Range>; 2] {
-        [self.kept, self.stalled]
+        [self.kept, self.possible]
     }
 
     /// Within one streak no window and no hole cuts a wait short, so the longest speaks for those that are not notable

@@ -157,6 +157,7 @@ fn another_scenario_judges_the_same_samples(#[case] rest: &str, #[case] flags: &
 fn the_runs_of_other_scenarios_keep_their_slos() {
     let dir = desk();
     edit(dir.path().join(ROLLOUT).join("history.json"), "\"coredns-upgrade\"", "\"mine\"");
+    fs::remove_file(dir.path().join("a/result.json")).unwrap();
     write_slos(&dir, "mine", "slo: [{maxFailures: 1}]");
     assert_eq!(
         of_each(&report(&dir, "a b --scenario slos.yaml").exits(0).json(), "judgedBy"),
@@ -170,11 +171,12 @@ fn the_runs_of_other_scenarios_keep_their_slos() {
 fn the_baseline_shows_what_got_worse_and_leaves_the_exit_code() {
     let dir = desk();
     edit(dir.path().join(ROLLOUT).join("history.json"), "\"migrated\"", "\"unmigrated\"");
+    fs::remove_file(dir.path().join("a/result.json")).unwrap();
     let worse = &report(&dir, "b --baseline a").exits(0).json()["baseline"]["worse"];
-    assert_eq!(worse[0]["what"], "no-outage");
+    assert_eq!((&worse[0]["what"], &worse[1]["what"]), (&json!("lost time"), &json!("no-outage")));
     assert!(
-        worse[0]["before"].as_str().unwrap().starts_with("pass")
-            && worse[0]["now"].as_str().unwrap().starts_with("fail")
+        worse[1]["before"].as_str().unwrap().starts_with("pass")
+            && worse[1]["now"].as_str().unwrap().starts_with("fail")
     );
 }
 

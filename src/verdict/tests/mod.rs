@@ -132,5 +132,6 @@ impl Run {
 
 /// Whether a query is lost at this rate. It looks random, and is the same for the same seed.
 fn is_lost(seed: u64, at: i64, percent: u32) -> bool {
-    fastrand::Rng::with_seed(seed << 32 | at as u64).u32(..100) < percent
+    let mixed = |number| fastrand::Rng::with_seed(number).u64(..);
+    mixed(mixed(seed) ^ mixed(at as u64)) % 100 < u64::from(percent)
 }

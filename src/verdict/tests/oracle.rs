@@ -134,7 +134,7 @@ impl<'a> Oracle<'a> {
         self.window.end < self.slots.len()
     }
 
-    fn last_gap_has_ended(&self) -> bool {
+    pub fn last_gap_has_ended(&self) -> bool {
         self.is_closed() || !self.slots.iter().rev().take(2).all(|slot| slot.is_bad())
     }
 
@@ -196,8 +196,8 @@ impl<'a> Oracle<'a> {
             next += 1;
             end = if self.slots[next - 1] == Slot::Off { end } else { next };
         }
-        let is_seen =
-            self.slots[end..self.window.end].iter().any(|slot| matches!(slot, Slot::Answered(_)) && !slot.is_bad());
+        let new = self.slots[end..self.window.end].iter().filter(|it| matches!(it, Slot::Answered(_)) && !it.is_bad());
+        let is_seen = new.count() >= if last_old.is_some() { 10 } else { 1 };
         self.time((end - self.window.start) as Micros * self.interval, is_seen && self.last_gap_has_ended())
     }
 

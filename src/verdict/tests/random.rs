@@ -110,7 +110,7 @@ impl Past {
             oracle.lost(Micros::MAX),
             oracle.lost(10 * SECOND),
             oracle.disruption(),
-            (bad, true),
+            (bad, oracle.last_gap_has_ended()),
             (if judged == 0.0 { 100.0 } else { 100.0 * (judged - bad) / judged }, true),
             (oracle.count(|slot| [Slot::Wrong, Slot::FilledWrong].contains(&slot)), true),
             (oracle.latency(self.limits[8]), true),
