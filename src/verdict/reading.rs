@@ -33,7 +33,7 @@ pub fn read(history: &History, scope: &Scope, track: &Track<'_>) -> Option<Readi
 
     let fills = track.fills(window.range);
     let is_amended = !scope.unwitnessed.is_empty() && !track.stream.spec.each_replica;
-    let amended = is_amended.then(|| track.slots.with_unknown(&scope.unwitnessed));
+    let amended = is_amended.then(|| track.slots.with_unknown(&scope.unwitnessed, window.range));
     let amended = amended.map(|slots| (track.losses_of(&slots, fills), slots));
     let (losses, slots) =
         amended.as_ref().map_or_else(|| (track.losses(fills), &track.slots), |(losses, slots)| (losses, slots));

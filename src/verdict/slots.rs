@@ -116,8 +116,8 @@ impl Slots {
         counts
     }
 
-    /// A copy in which some excused times are unknown instead.
-    pub fn with_unknown(&self, times: &[Range]) -> Self {
+    /// A copy in which some excused times of a window are unknown instead.
+    pub fn with_unknown(&self, times: &[Range], window: Range) -> Self {
         let mut streaks = self.streaks.clone();
         for time in times {
             let next = streaks.partition_point(|streak| streak.start < time.start);
@@ -125,10 +125,11 @@ impl Slots {
             let is_near = |moment: &Micros, edge: Micros| (moment - edge).abs() <= SHORT_HOLE + 2 * self.pace;
             let start = streaks[..next].last().map(|before| before.end).filter(|end| is_near(end, time.start));
             let end = streaks.get(next).map(|after| after.start).filter(|start| is_near(start, time.end));
-            if let Some((before, _)) = streaks[..next].last_mut().zip(start) {
-                before.end = time.start;
+            let start = start.map(|start| start.max(window.start).min(time.start));
+            if let Some((before, start)) = streaks[..next].last_mut().zip(start) {
+                before.end = start;
             }
-            let (start, end) = (time.start, end.unwrap_or(time.end));
+            let (start, end) = (start.unwrap_or(time.start), end.unwrap_or(time.end));
             let slots = ((end - start) as u64).div_ceil(self.interval as u64);
             let last = (end - self.interval).max(start);
             streaks.insert(next, Streak { start, last, end, slots, state: State::Unknown, source: Source::Unsent });

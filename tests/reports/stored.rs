@@ -173,10 +173,10 @@ fn the_baseline_shows_what_got_worse_and_leaves_the_exit_code() {
     edit(dir.path().join(ROLLOUT).join("history.json"), "\"migrated\"", "\"unmigrated\"");
     fs::remove_file(dir.path().join("a/result.json")).unwrap();
     let worse = &report(&dir, "b --baseline a").exits(0).json()["baseline"]["worse"];
-    assert_eq!((&worse[0]["what"], &worse[1]["what"]), (&json!("lost time"), &json!("no-outage")));
+    assert_eq!([0, 1, 2].map(|row| &worse[row]["what"]), ["lost time", "longest gap", "no-outage"]);
     assert!(
-        worse[1]["before"].as_str().unwrap().starts_with("pass")
-            && worse[1]["now"].as_str().unwrap().starts_with("fail")
+        worse[2]["before"].as_str().unwrap().starts_with("pass")
+            && worse[2]["now"].as_str().unwrap().starts_with("fail")
     );
 }
 
