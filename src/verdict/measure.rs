@@ -149,7 +149,8 @@ impl<'a> Measure<'a> {
         let since = end.max(change.map_or(end, |change| change.done));
         let is_new = |it: &&Streak| it.state == State::Good && it.source != Source::Neighbours && it.last >= since;
         let seen: u64 = later.iter().filter(is_new).map(|streak| streak.slots).sum();
-        let is_seen = seen >= if last_old.is_some() { NEW_ANSWERS } else { 1 };
+        let was_old = last_old.is_some() || self.view.at_worst && self.unknown().next().is_some();
+        let is_seen = seen >= if was_old { NEW_ANSWERS } else { 1 };
         Value::time(end - origin, !is_seen || self.ends_in_gap())
     }
 

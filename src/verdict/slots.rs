@@ -118,7 +118,7 @@ impl Slots {
 
     /// A copy in which some excused times of a window are unknown instead.
     pub fn with_unknown(&self, times: &[Range], window: Range) -> Self {
-        let mut streaks = self.streaks.clone();
+        let (mut streaks, mut possible_waits) = (self.streaks.clone(), self.possible_waits.clone());
         for time in times {
             let next = streaks.partition_point(|streak| streak.start < time.start);
             // A sliver beside an excuse has no slots either, so this reaches up to its neighbours.
@@ -132,9 +132,12 @@ impl Slots {
             let (start, end) = (start.unwrap_or(time.start), end.unwrap_or(time.end));
             let slots = ((end - start) as u64).div_ceil(self.interval as u64);
             let last = (end - self.interval).max(start);
+            // The excuse may have begun before the window.
+            let across = self.possible_waits.iter().filter(|wait| wait.overlaps(*time));
+            possible_waits.extend(across.map(|wait| Range::new(start, wait.end)));
             streaks.insert(next, Streak { start, last, end, slots, state: State::Unknown, source: Source::Unsent });
         }
-        Self { streaks, waits: self.waits.clone(), possible_waits: self.possible_waits.clone(), ..*self }
+        Self { streaks, waits: self.waits.clone(), possible_waits, ..*self }
     }
 }
 
