@@ -1,6 +1,6 @@
 //! Gaps: the times in which a client got next to nothing.
 
-use super::slots::{Source, State};
+use super::slots::{Source, State, Streak};
 use super::view::{Burst, Stretch, View};
 use super::waits::NOTABLE;
 use crate::model::{Micros, Range};
@@ -40,7 +40,10 @@ impl Gaps {
 
     /// `window` begins with a streak, and ends with one.
     pub fn longest(&self, view: View<'_>, window: Range) -> Micros {
-        let waits = self.waits.iter().filter_map(|wait| wait.intersect(window)).map(Range::len);
+        // A short hole between good slots begins no wait, not even what is left of one from before the window.
+        let is_filled = |it: &&Streak| it.source == Source::Neighbours && !view.is_unknown(it) && !view.is_bad(it);
+        let from = view.slots.within(window).first().filter(is_filled).map_or(window.start, |hole| hole.end);
+        let waits = self.waits.iter().filter_map(|wait| wait.intersect(Range::new(from, window.end))).map(Range::len);
         let stretches = view.clip(&self.stretches, window).map(Stretch::len);
         stretches.chain(waits.filter(|wait| *wait > view.slots.pace)).max().unwrap_or(0)
     }

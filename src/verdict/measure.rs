@@ -7,7 +7,7 @@ use super::slots::{Source, State, Streak};
 use super::tally::Latencies;
 use super::track::Track;
 use super::view::{Stretch, View, most_lost};
-use crate::model::{LostTime, Micros, Objective, Outcome, Range, millis};
+use crate::model::{LostTime, Micros, Objective, Outcome, Range, millis, quiet_time};
 
 /// After an old answer, the new one must come this often. Fewer may be luck in the choice of a replica.
 const NEW_ANSWERS: u64 = 10;
@@ -140,8 +140,12 @@ impl<'a> Measure<'a> {
             !self.view.is_unknown(streak) && matches!(streak.state, State::Outdated | State::Bad(Outcome::Stale))
         };
         let last_old = self.streaks.iter().rfind(is_old).map(|streak| streak.end);
-        let ends = [change.map(|change| change.begun), last_old, self.last_disruption().map(|last| last.end)];
-        let mut end = ends.into_iter().flatten().fold(origin, Micros::max);
+        let old_until = [change.map(|change| change.begun), last_old].into_iter().flatten().fold(origin, Micros::max);
+        // What went unseen soon after that may have been the old answer still.
+        let soon = old_until + quiet_time(self.track.stream.spec.interval);
+        let unseen = self.unknown().filter(|it| self.view.at_worst && it.start < soon).last().map(|streak| streak.end);
+        let mut end =
+            [unseen, self.last_disruption().map(|last| last.end)].into_iter().flatten().fold(old_until, Micros::max);
         // Failures that follow at once hold the new answer up, however few they are.
         let later = &self.streaks[self.streaks.partition_point(|streak| streak.last < end)..];
         end = later.iter().take_while(|streak| self.view.is_bad(streak)).last().map_or(end, |streak| streak.end);

@@ -42,7 +42,8 @@ pub struct Scope {
     pub window: Window,
     /// Whether it judges each of the expected streams.
     pub covers: Vec<bool>,
-    /// The parts of its window in which all of those are excused. Nothing is known of DNS then.
+    /// The times in which all of those are excused, divided at the window's edges. Nothing is known of DNS then.
+    /// Those outside of the window count too, since loss there can turn strays within it into a disruption.
     pub unwitnessed: Vec<Range>,
 }
 
@@ -55,9 +56,11 @@ impl Scope {
         covers: impl Fn(&Stream) -> bool,
     ) -> Self {
         let covers = |stream: &Stream| covers(stream) && can_show(objective, stream, window);
-        let during = Range::new(window.range.start, window.range.end.min(history.end));
-        let witnessed = streams.iter().filter(|it| covers(&it.stream)).flat_map(|it| it.witnesses(during));
-        let unwitnessed = during.without(witnessed);
+        let without_witness = |during: Range| {
+            during.without(streams.iter().filter(|it| covers(&it.stream)).flat_map(|it| it.witnesses(during)))
+        };
+        let edges = [history.start, window.range.start, window.range.end, history.end].map(|at| at.min(history.end));
+        let unwitnessed = edges.windows(2).flat_map(|part| without_witness(Range::new(part[0], part[1]))).collect();
         Self {
             objective: objective.clone(),
             window,

@@ -116,28 +116,26 @@ impl Slots {
         counts
     }
 
-    /// A copy in which some excused times of a window are unknown instead.
+    /// A copy in which some excused times are unknown instead. None of them crosses an edge of the window.
     pub fn with_unknown(&self, times: &[Range], window: Range) -> Self {
-        let (mut streaks, mut possible_waits) = (self.streaks.clone(), self.possible_waits.clone());
+        let mut streaks = self.streaks.clone();
         for time in times {
             let next = streaks.partition_point(|streak| streak.start < time.start);
             // A sliver beside an excuse has no slots either, so this reaches up to its neighbours.
             let is_near = |moment: &Micros, edge: Micros| (moment - edge).abs() <= SHORT_HOLE + 2 * self.pace;
+            let edge = [window.end, window.start].into_iter().find(|edge| *edge <= time.start).unwrap_or(Micros::MIN);
             let start = streaks[..next].last().map(|before| before.end).filter(|end| is_near(end, time.start));
+            let start = start.map(|start| start.clamp(edge, time.start));
             let end = streaks.get(next).map(|after| after.start).filter(|start| is_near(start, time.end));
-            let start = start.map(|start| start.max(window.start).min(time.start));
             if let Some((before, start)) = streaks[..next].last_mut().zip(start) {
                 before.end = start;
             }
             let (start, end) = (start.unwrap_or(time.start), end.unwrap_or(time.end));
             let slots = ((end - start) as u64).div_ceil(self.interval as u64);
             let last = (end - self.interval).max(start);
-            // The excuse may have begun before the window.
-            let across = self.possible_waits.iter().filter(|wait| wait.overlaps(*time));
-            possible_waits.extend(across.map(|wait| Range::new(start, wait.end)));
             streaks.insert(next, Streak { start, last, end, slots, state: State::Unknown, source: Source::Unsent });
         }
-        Self { streaks, waits: self.waits.clone(), possible_waits, ..*self }
+        Self { streaks, waits: self.waits.clone(), possible_waits: self.possible_waits.clone(), ..*self }
     }
 }
 
@@ -258,7 +256,7 @@ impl Builder {
     }
 
     fn end_period(&mut self, period: Range) {
-        self.waits.interrupt(self.slots.streaks.last().map_or(period.end, |last| last.end.min(period.end)));
+        self.waits.interrupt(self.slots.streaks.last().map_or(period.end, |last| last.end));
         (self.previous, self.is_joined) = (None, false);
     }
 }

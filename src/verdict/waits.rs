@@ -64,7 +64,8 @@ impl Waits {
     pub fn interrupt(&mut self, end: Micros) {
         self.cut_off = [self.cut_off, self.unanswered.take(), Some(end)].into_iter().flatten().next();
         while let Some(wait) = self.pending.pop_front() {
-            self.keep(wait, Micros::MAX);
+            self.possible.extend(Some(wait).filter(|wait| wait.end > end));
+            self.keep(Range::new(wait.start, wait.end.min(end)), Micros::MAX);
         }
     }
 

@@ -204,7 +204,7 @@ fn with_no_unknown_slot_the_verdict_is_the_oracle_s() {
 }
 
 /// The truth as the definitions take it: a short hole is like its neighbours, or part of the power cut beside it.
-fn with_holes_filled(past: &Past, slots: &[Slot], run: &Run) -> Vec<Slot> {
+fn with_holes_filled(past: &Past, slots: &[Slot], run: &Run, cut: Option<&Span<usize>>) -> Vec<Slot> {
     let mut seen = vec![None; slots.len()];
     for sample in &run.samples.list {
         let index = (sample.sent / past.interval) as usize;
@@ -214,13 +214,14 @@ fn with_holes_filled(past: &Past, slots: &[Slot], run: &Run) -> Vec<Slot> {
         seen[index] = Some(is_known);
     }
     let mut filled = slots.to_vec();
-    let edges: Vec<usize> =
-        (0..slots.len()).filter(|index| seen[*index].is_some() || slots[*index] == Slot::Off).collect();
+    let is_off =
+        |index: usize| slots[index] == Slot::Off || cut.is_some_and(|it| it.start == index && index >= past.window.end);
+    let edges: Vec<usize> = (0..slots.len()).filter(|index| seen[*index].is_some() || is_off(*index)).collect();
     for (before, after) in edges.iter().copied().zip(edges.iter().copied().skip(1)) {
         let (length, (a, b)) = ((after - before - 1) as Micros * past.interval, (slots[before], slots[after]));
         let like = match (a, b) {
             _ if length > 100 * MS => continue,
-            (_, Slot::Off) => Slot::Off,
+            _ if is_off(after) => Slot::Off,
             _ if seen[before] != Some(true) || seen[after] != Some(true) || a.is_bad() != b.is_bad() => continue,
             (Slot::Wrong, _) => Slot::FilledWrong,
             _ if a.is_bad() => Slot::FilledLost,
@@ -259,7 +260,8 @@ fn whatever_is_hidden_the_truth_lies_within_the_bounds_and_no_verdict_contradict
         run = stalls.iter().fold(run, |run, stall| run.stall(stall.start / MS, stall.len() / MS));
 
         let result = run.judge(&past.slos());
-        let truths = past.truths(&slots).into_iter().zip(past.truths(&with_holes_filled(&past, &slots, &run)));
+        let truths =
+            past.truths(&slots).into_iter().zip(past.truths(&with_holes_filled(&past, &slots, &run, cut.as_ref())));
         for (slo, (truth, filled)) in result.slo.iter().zip(truths) {
             // A node without power has not recovered, whatever DNS did meanwhile.
             if slo.kind == "maxRecovery" && cut.is_some() && !has_neighbour {
