@@ -11,6 +11,8 @@ use crate::model::{Answer, Micros, Range, SECOND, Verdict};
 use crate::verdict::SloResult;
 
 const HISTORIES: u64 = 250;
+/// Seeds with a hole or a power cut at the edge of a window, which is too rare for so few histories.
+const AT_AN_EDGE: [u64; 10] = [1086, 2563, 6756, 12_000, 12_452, 12_500, 38_586, 56_571, 87_546, 92_533];
 
 /// What really happened to one stream.
 struct Past {
@@ -237,7 +239,7 @@ fn with_holes_filled(past: &Past, slots: &[Slot], run: &Run, cut: Option<&Span<u
 #[test]
 fn whatever_is_hidden_the_truth_lies_within_the_bounds_and_no_verdict_contradicts_it() {
     let (mut decided, mut undecided) = (0, 0);
-    for seed in 0..crate::fuzzing::rounds(HISTORIES) {
+    for seed in (0..crate::fuzzing::rounds(HISTORIES)).chain(AT_AN_EDGE) {
         let mut random = Rng::with_seed(seed);
         let past = Past::new(&mut random);
         let cut = (random.usize(..3) == 0).then(|| past.cut(&mut random));
