@@ -37,6 +37,10 @@ int main(int count, char **arguments) {
         while (next + 1 < count && at - first >= atoll(arguments[next + 1])) next += 2;
         if (next + 1 < count && at - first >= atoll(arguments[next])) continue;
 
+        // The answer takes the place of the query's OPT record, after the name, its end, the type and the class.
+        length = 12 + strnlen((char *)packet + 12, length - 12) + 5;
+        if (length > 512) return 1;
+        packet[11] = 0;
         packet[2] |= 0x80;
         packet[7] = 1;
         memcpy(packet + length, RECORD, sizeof RECORD);
