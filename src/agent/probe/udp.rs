@@ -145,16 +145,10 @@ impl Sender {
     fn receive(&mut self, number: u64) -> Option<UdpSocket> {
         loop {
             let datagram = self.inbox.receive(self.ledger.waiting(number)?.as_ref()?)?;
-            let arrived = datagram.arrived.map(|at| at - self.wall_offset);
-            match hear(&mut self.questions, number, &datagram) {
-                Some(Heard::Reply(reply)) => {
-                    let socket = self.ledger.land_at(number, reply, arrived);
-                    return socket.flatten().filter(|_| !datagram.bounced);
-                }
-                Some(Heard::Truncated) => {
-                    self.truncated.push(Truncated { number, arrived: arrived.unwrap_or(self.ledger.now()) })
-                }
-                None => {}
+            let (arrived, bounced) = (datagram.arrived, datagram.bounced);
+            let Some(heard) = hear(&mut self.questions, number, &datagram) else { continue };
+            if let Some(socket) = self.take_in(number, heard, arrived) {
+                return socket.filter(|_| !bounced);
             }
         }
     }
@@ -167,15 +161,21 @@ impl Sender {
             }
             let number = self.questions.number_of(datagram.packet, self.ledger.next_number());
             let Some(number) = number.filter(|number| self.ledger.waiting(*number).is_some()) else { continue };
-            let arrived = datagram.arrived.map(|at| at - self.wall_offset);
-            match hear(&mut self.questions, number, &datagram) {
-                Some(Heard::Reply(reply)) => {
-                    self.ledger.land_at(number, reply, arrived);
-                }
-                Some(Heard::Truncated) => {
-                    self.truncated.push(Truncated { number, arrived: arrived.unwrap_or(self.ledger.now()) })
-                }
-                None => {}
+            let arrived = datagram.arrived;
+            if let Some(heard) = hear(&mut self.questions, number, &datagram) {
+                self.take_in(number, heard, arrived);
+            }
+        }
+    }
+
+    /// Returns what the query waited on, if this ends it. `arrived` is the kernel's time stamp.
+    fn take_in(&mut self, number: u64, heard: Heard, arrived: Option<Micros>) -> Option<Option<UdpSocket>> {
+        let arrived = arrived.map(|at| at - self.wall_offset);
+        match heard {
+            Heard::Reply(reply) => self.ledger.land_at(number, reply, arrived),
+            Heard::Truncated => {
+                self.truncated.push(Truncated { number, arrived: arrived.unwrap_or(self.ledger.now()) });
+                None
             }
         }
     }
