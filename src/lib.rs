@@ -6,30 +6,20 @@
 #![cfg_attr(not(target_os = "linux"), allow(dead_code))]
 
 mod agent;
-mod assets;
-mod check;
+mod analysis;
 mod cli;
 mod cluster;
-mod conformance;
-mod corefile;
-mod diagnosis;
-mod digest;
+mod dns;
 #[cfg(test)]
 mod fuzzing;
 mod history;
 mod host;
-mod manifest;
+mod measure;
 mod model;
-mod observe;
-mod probes;
 mod report;
 mod run;
-mod sandbox;
 mod scenario;
 mod step;
-mod topology;
-mod verdict;
-mod yaml;
 
 pub use cli::main;
 

@@ -6,8 +6,7 @@ use std::path::Path;
 
 use regex::Regex;
 
-const PURE: [&str; 9] =
-    ["check", "corefile", "diagnosis", "manifest", "model", "report", "scenario", "verdict", "yaml"];
+const PURE: [&str; 5] = ["analysis", "dns", "model", "report", "scenario"];
 
 fn source(path: &Path) -> String {
     match path.extension() {
@@ -46,7 +45,7 @@ fn a_pure_module_names_no_runtime_no_client_and_no_machine() {
     let imports = imports();
     assert!(imports["cluster"].contains("kube"));
     for module in PURE {
-        for impure in ["tokio", "kube", "host", "sandbox", "cluster", "topology", "probes", "step", "run", "cli"] {
+        for impure in ["tokio", "kube", "host", "cluster", "measure", "step", "run", "cli"] {
             assert!(!imports[module].contains(impure), "{module} imports {impure}");
         }
     }

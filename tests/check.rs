@@ -251,7 +251,7 @@ fn a_folder_and_standard_input_are_one_installation_and_a_kustomization_is_not_h
 #[test]
 fn every_scenario_that_a_finding_names_is_built_in() {
     let named: std::collections::BTreeMap<String, String> =
-        yaml_serde::from_str(include_str!("../src/check/scenarios.yaml")).unwrap();
+        yaml_serde::from_str(include_str!("../src/dns/lint/scenarios.yaml")).unwrap();
     let listed = run(&mut dnsdrill(&["list", "--format", "json"])).json();
     assert!(named.values().all(|name| column(&listed["scenarios"], "name").contains(&name.as_str())));
     assert_eq!(report(edited(&[NO_SPREAD]), &[])["findings"][0]["scenario"], "control-plane-loss");

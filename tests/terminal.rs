@@ -100,7 +100,7 @@ fn each_shell_is_offered_the_commands_and_no_hidden_one(
     #[values("bash", "zsh", "fish", "elvish", "powershell")] shell: &str,
 ) {
     let script = run(&mut dnsdrill(&["completions", shell])).exits(0).stdout;
-    assert!(script.contains("conformance") && script.contains("dry-run") && !script.contains("keeper"));
+    assert!(script.contains("conformance") && script.contains("dry-run") && !script.contains("namespace-init"));
 }
 
 #[rstest]

@@ -6,9 +6,9 @@ use anyhow::Result;
 use super::exit::{Exit, bad_input, with_help};
 use super::scenario::key_and_value;
 use super::{Format, print_either};
-use crate::check::{self, Severity};
-use crate::corefile::Version;
-use crate::manifest::{File, placeholder};
+use crate::dns::corefile::Version;
+use crate::dns::lint::{self, Severity};
+use crate::dns::manifest::{File, placeholder};
 use crate::model::text::printable;
 use crate::scenario::read_files;
 
@@ -30,7 +30,7 @@ pub struct Args {
 
 pub fn run(args: &Args, format: Format) -> Result<Exit> {
     let files = read(args).map_err(|error| bad_input(with_help(error)))?;
-    let report = check::check(&files, args.coredns)
+    let report = lint::lint(&files, args.coredns)
         .map_err(|all| bad_input(all.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n\nerror: ")))?;
     print_either(format, &printable(&report.to_string()), serde_json::to_value(&report)?)?;
     let fails = report.count(Severity::Error) > 0 || args.strict && report.count(Severity::Warning) > 0;

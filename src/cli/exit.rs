@@ -3,8 +3,8 @@ use std::process::ExitCode;
 
 use nix::sys::signal::Signal;
 
+use crate::analysis::verdict::{RunResult, Standing};
 pub use crate::model::text::with_help;
-use crate::verdict::{RunResult, Standing};
 
 pub const HELP: &str = "\
 Exit codes:
@@ -35,7 +35,7 @@ pub fn bad_input(message: impl Display) -> anyhow::Error {
 
 impl Exit {
     pub fn of_error(error: &anyhow::Error) -> Self {
-        if error.is::<BadInput>() || error.is::<crate::topology::Unusable>() {
+        if error.is::<BadInput>() || error.is::<crate::cluster::topology::Unusable>() {
             Exit::BadInput
         } else {
             Exit::Inconclusive

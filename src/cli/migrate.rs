@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::exit::{Exit, bad_input};
 use super::{Format, print_either, tell};
-use crate::corefile;
+use crate::dns::corefile;
 use crate::scenario::read_text;
 
 #[derive(clap::Args)]

@@ -105,7 +105,7 @@ enum Command {
     Agent(Agent),
     #[cfg(target_os = "linux")]
     #[command(hide = true)]
-    Keeper(crate::sandbox::keeper::Options),
+    NamespaceInit(crate::cluster::sandbox::namespace_init::Options),
 }
 
 /// Runs dnsdrill with this process's arguments.
@@ -128,9 +128,11 @@ pub fn main() -> ExitCode {
         Command::Completions(args) => completions::run(&args),
         Command::Agent(agent) => agent.run().map(|()| Exit::AsExpected),
         #[cfg(target_os = "linux")]
-        Command::Keeper(options) => crate::sandbox::keeper::run(&options).map(|()| Exit::AsExpected),
+        Command::NamespaceInit(options) => {
+            crate::cluster::sandbox::namespace_init::run(&options).map(|()| Exit::AsExpected)
+        }
     };
-    crate::host::dismiss_warden();
+    crate::host::dismiss_reaper();
     ended.unwrap_or_else(|error| complain(&error)).into()
 }
 

@@ -11,6 +11,7 @@ use super::exit::{Exit, bad_input, with_help};
 use super::limits::LimitArgs;
 use super::{Format, print, tell, with_runtime};
 use crate::agent::probe::{self, Control};
+use crate::analysis::verdict;
 use crate::history::{About, History, Recording, Source, StepRecord, Stream};
 use crate::host::{Interrupt, Screen};
 use crate::model::conntrack::Table;
@@ -19,7 +20,6 @@ use crate::model::{
 };
 use crate::report::{self, Report};
 use crate::scenario::Ask;
-use crate::verdict;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -6,11 +6,12 @@ use super::Format;
 use super::exit::{Exit, bad_input, with_help};
 use super::outputs::{claim_folder, publish};
 use super::scenario::{key_and_value, require_declared};
+use crate::analysis::SloOverride;
+use crate::analysis::verdict::RunResult;
 use crate::history::{self, History, Store};
 use crate::report::Report;
-use crate::run::{Standard, judge_stored};
+use crate::run::judge_stored;
 use crate::scenario::{Scenario, Source};
-use crate::verdict::RunResult;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -34,26 +35,27 @@ pub struct Args {
 pub fn run(args: &Args, format: Format) -> Result<Exit> {
     let find = |dirs| history::find(dirs).map_err(|error| bad_input(format!("{error:#}")));
     let (stored, earlier) = (find(&args.dirs)?, find(args.baseline.as_slice())?);
-    let standard = standard(args, &stored)?;
-    let judge =
-        |stored: Vec<_>| -> Result<Vec<_>> { stored.into_iter().map(|run| judge(run, standard.as_ref())).collect() };
+    let slo_override = slo_override(args, &stored)?;
+    let judge = |stored: Vec<_>| -> Result<Vec<_>> {
+        stored.into_iter().map(|run| judge(run, slo_override.as_ref())).collect()
+    };
     let (runs, baseline) = (judge(stored)?, judge(earlier)?);
 
     let report = if args.baseline.is_some() { Report::of(&runs).against(&baseline) } else { Report::of(&runs) };
     Ok(publish(&report, &claim_folder(args.out.as_deref())?, format, Ok(())))
 }
 
-fn standard(args: &Args, stored: &[(Store, History)]) -> Result<Option<Standard>> {
+fn slo_override(args: &Args, stored: &[(Store, History)]) -> Result<Option<SloOverride>> {
     let Some(name) = &args.scenario else { return Ok(None) };
     let source = Source::find(name).map_err(bad_input)?;
     let plans = Scenario::load_for_stored_runs(&source, &args.overrides).map_err(bad_input)?.plans;
     require_declared(&args.overrides, &plans)?;
-    let standard = Standard::new(source.label, plans, stored.iter().map(|(_, history)| history));
-    standard.map(Some).map_err(|message| bad_input(with_help(message)))
+    let slo_override = SloOverride::new(source.label, plans, stored.iter().map(|(_, history)| history));
+    slo_override.map(Some).map_err(|message| bad_input(with_help(message)))
 }
 
-fn judge((store, mut history): (Store, History), standard: Option<&Standard>) -> Result<RunResult> {
-    let imposed = standard.map_or(Ok(None), |standard| standard.impose(&mut history));
+fn judge((store, mut history): (Store, History), slo_override: Option<&SloOverride>) -> Result<RunResult> {
+    let imposed = slo_override.map_or(Ok(None), |slo_override| slo_override.impose(&mut history));
     let judged_by = imposed.map_err(|message| bad_input(with_help(message)))?;
     let result = judge_stored(&store, &history).map_err(|error| bad_input(format!("{error:#}")))?;
     Ok(RunResult { judged_by, ..result })

@@ -76,7 +76,7 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
     if args.dry_run {
         return with_runtime(async |interrupt| {
             let prepared =
-                interrupt.or_cancel(crate::topology::prepare(&plans, &Screen::new().job("dnsdrill"))).await?;
+                interrupt.or_cancel(crate::cluster::topology::prepare(&plans, &Screen::new().job("dnsdrill"))).await?;
             // What is printed is what was asked for. Read again, it is fitted to its cluster again.
             let shown = |(plan, prepared): (&Plan, &Plan)| {
                 let mut plan = plan.redacted();
@@ -154,7 +154,7 @@ pub(super) fn require_declared(overrides: &[(String, String)], plans: &[Plan]) -
 fn dry_run(plans: &[Plan], format: Format) -> Result<()> {
     let document = |plan: &Plan| {
         let skip = plan.skip.iter().map(|reason| format!("skipped: {reason}"));
-        let objects = plan.dns.objects().map(|object| format!("topology: {}", crate::manifest::title(object)));
+        let objects = plan.dns.objects().map(|object| format!("topology: {}", crate::dns::manifest::title(object)));
         let notes = plan.dns.notes.iter().map(|note| format!("topology: {note}"));
         let setup =
             skip.chain(objects).chain(notes).chain(plan.setup.iter().map(|step| format!("setup: {}", step.action)));

@@ -7,14 +7,14 @@ use super::exit::{Exit, bad_input, with_help};
 use super::limits::LimitArgs;
 use super::outputs::{claim_folder, publish, release_folder};
 use super::{Format, with_runtime};
+use crate::analysis::verdict::RunResult;
 use crate::cluster::Api;
-use crate::manifest;
+use crate::dns::manifest;
 use crate::model::{Limits, Slo, Span, text};
 use crate::report::Report;
 use crate::run::guest::Visit;
 use crate::run::watch::{COMMAND, SETTLE, Watch};
 use crate::scenario::{Ask, Nodes, Preset, Probe, Scenario, Source};
-use crate::verdict::RunResult;
 
 /// Lameduck delays an outage by 5 s, and a disruption is over only after as long again without a failure.
 const DEFAULT_SETTLE: Span = Span::secs(30);
@@ -90,7 +90,7 @@ async fn require_nodes(api: &Api, excluded: &[String]) -> Result<()> {
     if excluded.is_empty() {
         return Ok(());
     }
-    api.greet().await?;
+    api.ping().await?;
     let nodes = api.list("nodes", None, "").await?;
     let names: Vec<&str> = nodes.iter().map(manifest::name).collect();
     if let Some(unknown) = excluded.iter().find(|node| !names.contains(&node.as_str())) {

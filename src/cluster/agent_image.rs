@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::agent_command;
-use crate::manifest::{self, list_at, text_at};
+use crate::dns::manifest::{self, list_at, text_at};
 
 const NOBODY: u32 = 65534;
 

@@ -3,24 +3,24 @@
 use serde_json::{Value, json};
 
 use super::{NODE_LABEL, NodeImage, ROLE_LABEL};
-use crate::model::{NodeName, Role};
+use crate::model::{NodeSelector, Role};
 use crate::scenario::{ClusterSpec, IpFamily};
 
 pub const POD_RANGE: &str = "10.244.0.0/16";
 const POD_RANGE_6: &str = "fd00:10:244::/56";
 
 /// kind numbers the containers of each of its two roles, and leaves the 1 out.
-pub fn container_name(cluster: &str, spec: &ClusterSpec, node: NodeName) -> String {
+pub fn container_name(cluster: &str, spec: &ClusterSpec, node: NodeSelector) -> String {
     let number = node.number + if node.role == Role::Edge { spec.workers } else { 0 };
     format!("{cluster}-{}{}", kind_role(node), if number == 1 { String::new() } else { number.to_string() })
 }
 
-fn kind_role(node: NodeName) -> &'static str {
+fn kind_role(node: NodeSelector) -> &'static str {
     if node.role == Role::ControlPlane { "control-plane" } else { "worker" }
 }
 
 pub fn kind(spec: &ClusterSpec, image: &NodeImage) -> Value {
-    let node = |node: NodeName| {
+    let node = |node: NodeSelector| {
         let named = |kind| json!({"kind": kind, "nodeRegistration": {"name": node}}).to_string();
         json!({
             "role": kind_role(node),

@@ -4,8 +4,8 @@ use anyhow::Result;
 use nix::unistd::{AccessFlags, access};
 
 use super::{Engine, EngineChoice, network};
+use crate::cluster::sandbox::prerequisites::{self, Prerequisite, kernel_setting};
 use crate::host::{Cache, machine};
-use crate::sandbox::prerequisites::{self, Prerequisite, kernel_setting};
 
 /// The engine that would be used, and all that it needs.
 pub async fn diagnose(choice: EngineChoice) -> Result<(&'static str, Vec<Prerequisite>)> {

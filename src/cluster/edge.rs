@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use super::{API_PORT, Cluster, Node, ObjectId, Patch, ROLE_LABEL, SYSTEM_NAMESPACE};
 use crate::agent::hub;
-use crate::assets;
 use crate::model::Role;
+use crate::model::assets;
 use crate::scenario::ClusterSpec;
 
 impl Cluster {

@@ -86,7 +86,7 @@ impl Engine {
         let address: BTreeMap<String, String> =
             serde_json::from_slice(&std::fs::read(workspace.dir().join(ADDRESS_FILE)).ok()?).ok()?;
         let env = ADDRESS.into_iter().map(|name| (name.into(), address.get(name).map(Into::into))).collect();
-        let is_gone = address.get("DOCKER_HOST").is_some_and(|host| crate::sandbox::has_ended(host));
+        let is_gone = address.get("DOCKER_HOST").is_some_and(|host| crate::cluster::sandbox::has_ended(host));
         (!is_gone).then(|| Self::new(Settings { env, ..Settings::default() }))
     }
 

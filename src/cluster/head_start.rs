@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{NodeImage, SYSTEM_NAMESPACE, Site, config};
-use crate::corefile;
+use crate::dns::corefile;
 use crate::host::{Poll, poll_until};
 use crate::scenario::ClusterSpec;
 

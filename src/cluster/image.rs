@@ -6,13 +6,13 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
 use super::{Engine, Payload, payload};
-use crate::corefile::Version;
+use crate::cluster::sandbox::{IMAGE_LABEL_COREDNS, IMAGE_LABEL_ETCD};
+use crate::dns::corefile::Version;
+use crate::dns::manifest::text_at;
 use crate::host::{Progress, archive};
-use crate::manifest::text_at;
 use crate::model::text;
-use crate::sandbox::{IMAGE_LABEL_COREDNS, IMAGE_LABEL_ETCD};
+use crate::model::{assets, digest};
 use crate::scenario::{ClusterSpec, KubernetesVersion};
-use crate::{assets, digest};
 
 /// The images of kind 0.31, by minor release.
 const KINDEST_NODE: [(u16, &str); 3] = [

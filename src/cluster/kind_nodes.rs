@@ -5,7 +5,7 @@ use futures::future::try_join_all;
 
 use super::payload::local_image;
 use super::{AgentImage, Api, Engine, Payload};
-use crate::manifest::text_at;
+use crate::dns::manifest::text_at;
 
 /// With the name go the other references to the same content, which the container runtime has added.
 const REMOVE: &str = r#"images() { ctr --namespace k8s.io images "$@"; }

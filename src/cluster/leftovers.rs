@@ -9,8 +9,8 @@ use anyhow::{Result, anyhow};
 use super::Engine;
 use super::engine::OWNER_LABEL;
 use super::network::UPSTREAM_LABEL;
+use crate::cluster::sandbox;
 use crate::host::{Cache, Owner, Poll, Progress, Workspace, poll_until};
-use crate::sandbox;
 
 const KIND_LABEL: &str = "io.x-k8s.kind.cluster";
 const DEADLINE: Duration = Duration::from_secs(180);

@@ -16,7 +16,9 @@ mod node;
 mod payload;
 mod prebuilt;
 mod provision;
+pub mod sandbox;
 mod session;
+pub mod topology;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -35,7 +37,7 @@ pub use payload::{AGENT_ON_NODE, Payload, agent_command};
 pub use session::{EngineChoice, Session};
 
 use crate::host::{Progress, archive, machine};
-use crate::model::{NodeName, Role};
+use crate::model::{NodeSelector, Role};
 use crate::scenario::ClusterSpec;
 
 pub const NODE_LABEL: &str = "dnsdrill.io/node";
@@ -161,14 +163,14 @@ fn require_room(dir: &Path) -> Result<()> {
 }
 
 impl Cluster {
-    pub fn node(&self, name: NodeName) -> Result<&Node> {
+    pub fn node(&self, name: NodeSelector) -> Result<&Node> {
         self.nodes.iter().find(|node| node.name == name).with_context(|| format!("the cluster has no node {name}"))
     }
 
     /// The node that a pod is bound to.
     pub fn node_of(&self, pod: &serde_json::Value) -> Result<&Node> {
-        let name = crate::manifest::text_at(pod, "spec/nodeName").parse().ok();
-        self.node(name.with_context(|| format!("the pod {} is on no node", crate::manifest::name(pod)))?)
+        let name = crate::dns::manifest::text_at(pod, "spec/nodeName").parse().ok();
+        self.node(name.with_context(|| format!("the pod {} is on no node", crate::dns::manifest::name(pod)))?)
     }
 
     pub fn powered_nodes(&self) -> impl Iterator<Item = &Node> {

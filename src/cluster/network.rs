@@ -8,7 +8,7 @@ use ipnet::{Ipv4Net, Ipv6Net};
 use serde_json::Value;
 
 use super::{AGENT_ON_NODE, Engine, NodeImage};
-use crate::manifest::text_at;
+use crate::dns::manifest::text_at;
 
 pub const UPSTREAM_LABEL: &str = "dnsdrill.io/upstream-of";
 /// The node script dnsdrill-network relies on this place in the subnet.

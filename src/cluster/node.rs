@@ -10,10 +10,10 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use super::Engine;
+use crate::dns::manifest::text_at;
 use crate::history::Clock;
 use crate::host::{Command, Poll, archive, machine, poll_until};
-use crate::manifest::text_at;
-use crate::model::NodeName;
+use crate::model::NodeSelector;
 
 const RULES_DIR: &str = "/etc/dnsdrill/rules";
 /// On the same file system as kubelet's logs.
@@ -21,7 +21,7 @@ const KEPT_LOGS_DIR: &str = "/var/log/dnsdrill";
 
 #[derive(Clone)]
 pub struct Node {
-    pub name: NodeName,
+    pub name: NodeSelector,
     pub address: Ipv4Addr,
     pub(super) ipv6: Option<Ipv6Addr>,
     engine: Engine,
@@ -33,7 +33,7 @@ pub struct Node {
 impl Node {
     pub(super) fn new(
         engine: Engine,
-        name: NodeName,
+        name: NodeSelector,
         container: String,
         network: String,
         (address, ipv6): (Ipv4Addr, Option<Ipv6Addr>),

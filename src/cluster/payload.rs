@@ -6,8 +6,8 @@ use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 use serde_json::json;
 
-use crate::digest;
 use crate::host::{Command, archive};
+use crate::model::digest;
 
 /// A script that runs dnsdrill on a node.
 pub const AGENT_ON_NODE: &str = "/opt/dnsdrill/agent";

@@ -7,8 +7,8 @@ use anyhow::{Context, Result, anyhow, ensure};
 
 use super::payload::{BUILD_AN_IMAGE, START};
 use super::{Engine, Payload, image};
+use crate::dns::manifest::text_at;
 use crate::host::{Progress, archive};
-use crate::manifest::text_at;
 
 const OURS: &str = concat!("dnsdrill ", env!("CARGO_PKG_VERSION"));
 

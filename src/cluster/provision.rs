@@ -10,8 +10,8 @@ use ipnet::IpNet;
 
 use super::config::POD_RANGE;
 use super::{Cluster, Node};
+use crate::dns::manifest::{self, list_at};
 use crate::host::{Poll, poll_until};
-use crate::manifest::{self, list_at};
 use crate::scenario::ClusterSpec;
 
 const DEADLINE: Duration = Duration::from_secs(120);

@@ -9,8 +9,8 @@ use anyhow::{Context, Result};
 
 use super::engine::Settings;
 use super::{Engine, NodeImage, Payload, Site, image, leftovers};
+use crate::cluster::sandbox::{self, Contents, Program, Sandbox, prerequisites};
 use crate::host::{Cache, Progress, Workspace, reap_killed};
-use crate::sandbox::{self, Contents, Program, Sandbox, prerequisites};
 use crate::scenario::KubernetesVersion;
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]

@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 use std::fmt::{Debug, Display};
 use std::str::FromStr;
 
-use crate::corefile::{self, Inspection, Version};
-use crate::manifest::{File, placeholder};
-use crate::model::{self, NodeName, Percent, QueryType, Span};
+use crate::dns::corefile::{self, Inspection, Version};
+use crate::dns::lint;
+use crate::dns::manifest::{File, placeholder};
+use crate::model::{self, NodeSelector, Percent, QueryType, Span};
+use crate::model::{assets, yaml};
 use crate::scenario::{KubernetesVersion, ObjectRef, Plan, Pods, Scenario, Source};
-use crate::{assets, check, yaml};
 
-const OLD_COREFILE: &str = include_str!("../corefile/tests/old.Corefile");
+const OLD_COREFILE: &str = include_str!("../dns/corefile/tests/old.Corefile");
 const SNIPPETS: &str = "(a) {\n  proxy a.test ::1 # stub\n  import b\n}\n(b) {\n  cache 30 {\n    keepttl\n  }\n}\n\
                         a.test, b.test {\n  kubernetes k { transfer to * }\n}\n.:53\nimport a\nproxy . {$UP}\n";
 
@@ -68,7 +69,7 @@ fn a_manifest_is_refused_or_checked_with_its_placeholders_open_or_filled() {
         let filled = placeholder::fill(&files, &[("KEY".to_owned(), "é: {".to_owned())], &mut BTreeSet::new()).unwrap();
         for files in [&files[..], &filled] {
             let lines = files[0].text.split(['\n', '\r']).count();
-            let Ok(report) = check::check(files, None) else { continue };
+            let Ok(report) = lint::lint(files, None) else { continue };
             assert!(report.findings.iter().all(|finding| (1..=lines).contains(&finding.place.line)), "{report}");
         }
     });
@@ -132,7 +133,7 @@ fn a_single_value_is_refused_or_printed_as_it_is_read() {
         is_printed_as_it_is_read::<Version>(text);
         is_printed_as_it_is_read::<KubernetesVersion>(text);
         is_printed_as_it_is_read::<Percent>(text);
-        is_printed_as_it_is_read::<NodeName>(text);
+        is_printed_as_it_is_read::<NodeSelector>(text);
         is_printed_as_it_is_read::<QueryType>(text);
         is_printed_as_it_is_read::<ObjectRef>(text);
         is_printed_as_it_is_read::<Pods>(text);

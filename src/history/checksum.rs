@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::Store;
-use crate::digest;
+use crate::model::digest;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SampleFile {

@@ -102,7 +102,7 @@ impl Search {
 /// A run that has its scenario in `SCENARIO/VARIANT[/REPEAT]` and has lost its history must not go unnoticed.
 fn unfinished(store: &Store, dir: &Path) -> Option<History> {
     let text = store.scenario()?;
-    let file = crate::yaml::parse(&text).ok()?.pop()?;
+    let file = crate::model::yaml::parse(&text).ok()?.pop()?;
     let scenario = file.get("name")?.text()?;
     let folders: Vec<&str> = dir.iter().filter_map(|name| name.to_str()).collect();
     let (variant, repeat) = match folders.as_slice() {

@@ -12,8 +12,8 @@ use serde::de::IgnoredAny;
 use super::checksum::SampleFile;
 use super::run_list::{List, Listed};
 use super::{EveryNode, History, Reply, Sample, Samples, Stream};
+use crate::model::yaml;
 use crate::model::{Client, Micros, Range, StreamSpec};
-use crate::yaml;
 
 /// What format 1 had otherwise.
 #[derive(Deserialize)]

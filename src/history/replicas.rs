@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 
 use super::journal::{Endpoint, Journal, Snapshot};
 use super::{Replica, Stream};
-use crate::digest;
+use crate::model::digest;
 use crate::model::{Micros, Range};
 
 /// A pod gets another address when its node reboots, so neither alone tells replicas apart.

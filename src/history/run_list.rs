@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::store::HISTORY_FILE;
 use super::{About, History, Store, format1};
-use crate::digest;
+use crate::model::digest;
 
 const LIST_FILE: &str = "runs.json";
 

@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use crate::assets;
+use crate::model::assets;
 
 /// A tar archive of files that belong to root. It lists no folders, so unpacking it changes none that exists.
 pub fn tar(files: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<[u8]>)>) -> Result<Vec<u8>> {

@@ -23,7 +23,7 @@ pub fn free_space(dir: &Path) -> Option<u64> {
 /// Names this machine's table of processes.
 fn process_table() -> Option<String> {
     let table = format!("{}{}", boot_id()?, fs::read_link("/proc/self/ns/pid").ok()?.display());
-    Some(crate::digest::hex(table.as_bytes())[..16].to_owned())
+    Some(crate::model::digest::hex(table.as_bytes())[..16].to_owned())
 }
 
 /// The fields of a process's `stat` from its state on.

@@ -13,7 +13,7 @@ use nix::unistd::Pid;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Child;
 
-use super::warden::{self, Ward};
+use super::reaper::{self, ProcessGroupGuard};
 use crate::model::secret::redact_keys;
 
 const DEFAULT_DEADLINE: Duration = Duration::from_secs(120);
@@ -97,9 +97,9 @@ impl Command {
 
     /// Starts the process and leaves its pipes, and any deadline, to the caller.
     pub fn spawn(mut self) -> Result<Running> {
-        let (child, ward) =
-            warden::spawn(&mut self.inner).with_context(|| format!("cannot start `{}`", self.line()))?;
-        Ok(Running { child, ward: Some(ward) })
+        let (child, guard) =
+            reaper::spawn(&mut self.inner).with_context(|| format!("cannot start `{}`", self.line()))?;
+        Ok(Running { child, guard: Some(guard) })
     }
 
     /// Runs to the end, whatever the exit status.
@@ -114,14 +114,14 @@ impl Command {
             let (_, stdout, stderr) = tokio::join!(feed, drain(stdout), drain(stderr));
             let status = running.child.wait().await?;
             // What it has started and let go of, such as a credential helper's agent, is not ours to end.
-            running.ward = None;
+            running.guard = None;
             anyhow::Ok(Output { status, stdout, stderr })
         };
         let late = |_| anyhow!("`{line}` did not end within {}", humantime::format_duration(deadline));
         tokio::time::timeout(deadline, finish).await.map_err(late)?
     }
 
-    /// Standard output, if the command succeeds.
+    /// SloOverride output, if the command succeeds.
     pub async fn bytes(self) -> Result<Vec<u8>> {
         let line = self.line();
         let output = self.output().await?;
@@ -129,7 +129,7 @@ impl Command {
         Ok(output.stdout)
     }
 
-    /// Standard output as trimmed text, if the command succeeds.
+    /// SloOverride output as trimmed text, if the command succeeds.
     pub async fn run(self) -> Result<String> {
         Ok(String::from_utf8_lossy(&self.bytes().await?).trim().to_owned())
     }
@@ -147,7 +147,7 @@ async fn drain(pipe: Option<impl AsyncRead + Unpin>) -> Vec<u8> {
 pub struct Running {
     pub child: Child,
     /// Its process group, until that has been killed.
-    ward: Option<Ward>,
+    guard: Option<ProcessGroupGuard>,
 }
 
 impl Running {
@@ -164,8 +164,8 @@ impl Running {
     }
 
     pub fn kill_group(&mut self) {
-        let Some(ward) = self.ward.take() else { return };
-        let group = Pid::from_raw(ward.0 as i32);
+        let Some(guard) = self.guard.take() else { return };
+        let group = Pid::from_raw(guard.0 as i32);
         if killpg(group, Signal::SIGKILL).is_ok() {
             KILLED.lock().expect("no holder panics").push(group);
         }

@@ -1,9 +1,12 @@
 //! The words that all other modules share.
 
 mod answer;
-mod check;
+pub mod assets;
 mod clauses;
+mod conformance;
 pub mod conntrack;
+mod diagnostic;
+pub mod digest;
 mod expect;
 mod node;
 mod outcome;
@@ -14,12 +17,14 @@ mod slo;
 mod stream;
 pub mod text;
 mod time;
+pub mod yaml;
 
 pub use answer::{Answer, Expected, Truth, TruthChange};
-pub use check::{Check, CheckVerdict, Level};
 pub use clauses::Clause;
+pub use conformance::{Check, CheckVerdict, Level};
+pub use diagnostic::{Diagnostic, Diagnostics, Mark};
 pub use expect::Expect;
-pub use node::{NodeName, Role};
+pub use node::{NodeSelector, Role};
 pub use outcome::{Outcome, Verdict};
 pub use slo::{Deadline, Limits, LostTime, Objective, Percent, Slo};
 pub use stream::{Client, QueryType, StreamSpec, TOGETHER, pace, parse_name, parse_record, parse_server, quiet_time};

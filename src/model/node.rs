@@ -22,27 +22,27 @@ impl Role {
 
 /// A node as scenarios name it: `control-plane-1`, `worker-2`, `edge-1`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct NodeName {
+pub struct NodeSelector {
     pub role: Role,
     pub number: u16,
 }
 
-impl FromStr for NodeName {
+impl FromStr for NodeSelector {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
         let parsed = text.rsplit_once('-').and_then(|(role, number)| {
             let role = Role::ALL.into_iter().find(|known| known.as_str() == role)?;
-            Some(NodeName { role, number: number.parse().ok()? })
+            Some(NodeSelector { role, number: number.parse().ok()? })
         });
         parsed.ok_or_else(|| format!("{text:?} is not a node's name\nnodes are control-plane-N, worker-N and edge-N"))
     }
 }
 
-impl fmt::Display for NodeName {
+impl fmt::Display for NodeSelector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}-{}", self.role.as_str(), self.number)
     }
 }
 
-super::shape::serde_as_text!(NodeName, "pattern": "^(control-plane|worker|edge)-[0-9]+$", "examples": ["worker-1"]);
+super::shape::serde_as_text!(NodeSelector, "pattern": "^(control-plane|worker|edge)-[0-9]+$", "examples": ["worker-1"]);

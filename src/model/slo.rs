@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::schema::{OneOrMany, schema_of, variants_as_keys};
 use super::shape::{Shape, one_or_many, serde_as_text, variant_name, variant_named};
-use super::{NodeName, Span, pace};
+use super::{NodeSelector, Span, pace};
 
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 #[schemars(transform = variants_as_keys)]
@@ -24,8 +24,8 @@ pub struct Slo {
     pub probes: Vec<String>,
     /// Empty for every node.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    #[schemars(default, with = "OneOrMany<NodeName>")]
-    pub nodes: Vec<NodeName>,
+    #[schemars(default, with = "OneOrMany<NodeSelector>")]
+    pub nodes: Vec<NodeSelector>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub from: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -9,8 +9,8 @@ use super::group::Group;
 use super::spread::{Measure, figure};
 use super::tone::{Badge, Tone};
 use super::{Report, checks, distinct, words};
+use crate::analysis::verdict::{Bounds, Unit};
 use crate::model::{CheckVerdict, Verdict};
-use crate::verdict::{Bounds, Unit};
 
 /// No two runs measure alike. A measure has changed if it is apart by this share of the smaller value...
 const NOISE: f64 = 0.25;

@@ -2,8 +2,8 @@
 
 use super::tone::{Badge, Tone};
 use super::{distinct, words};
+use crate::analysis::verdict::RunResult;
 use crate::model::{Check, CheckVerdict};
-use crate::verdict::RunResult;
 
 const MOST_PLACES: usize = 4;
 

@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::distinct;
 use super::tone::Tone;
-use crate::verdict::RunResult;
+use crate::analysis::verdict::RunResult;
 
 /// The variants of one scenario on one release of Kubernetes.
 pub struct Section<'a> {

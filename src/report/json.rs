@@ -9,7 +9,7 @@ use super::baseline::Comparison;
 use super::group::Group;
 use super::scorecard::Scorecard;
 use super::spread::{Measure, Spread};
-use crate::verdict::RunResult;
+use crate::analysis::verdict::RunResult;
 
 pub const SCHEMA_VERSION: u32 = 1;
 

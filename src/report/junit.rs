@@ -8,9 +8,9 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use super::sentence::sentence;
 use super::tone::{Badge, Tone};
 use super::{Report, checks, words};
+use crate::analysis::verdict::{RunResult, SloResult, StepResult};
 use crate::model::text::printable;
 use crate::model::{Check, Verdict};
-use crate::verdict::{RunResult, SloResult, StepResult};
 
 struct Case {
     name: String,

@@ -7,8 +7,8 @@ use super::scorecard::Board;
 use super::sentence::sentence;
 use super::tone::{Badge, Tone};
 use super::{Report, checks, distinct, words};
+use crate::analysis::verdict::RunResult;
 use crate::model::text::printable;
-use crate::verdict::RunResult;
 
 /// GitHub drops a step summary of over 1 MiB whole.
 const MOST_BYTES: usize = 900_000;

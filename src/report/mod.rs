@@ -22,7 +22,7 @@ pub use terminal::outages;
 
 use self::baseline::Comparison;
 use self::group::{Group, Section};
-use crate::verdict::RunResult;
+use crate::analysis::verdict::RunResult;
 
 /// Runs as every output arranges them.
 pub struct Report<'a> {

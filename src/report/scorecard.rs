@@ -8,8 +8,8 @@ use super::group::Group;
 use super::spread::worst;
 use super::tone::{Badge, Tone};
 use super::{Report, distinct, words};
+use crate::analysis::verdict::{Bounds, Rating, RunResult, StreamResult};
 use crate::model::{Verdict, text};
-use crate::verdict::{Bounds, Rating, RunResult, StreamResult};
 
 const LEGEND: &str = "survives: pods had no gap over 1 s, and lost at most 1 s in any minute. \
     recovers: they had or lost more, within the scenario's SLOs, and it ended.";

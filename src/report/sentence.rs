@@ -2,8 +2,8 @@
 
 use super::spread::{Measure, NONE};
 use super::{checks, words};
+use crate::analysis::verdict::{Bounds, DisruptionResult, RunResult, StreamResult, Unit};
 use crate::model::{Outcome, Verdict, text};
-use crate::verdict::{Bounds, DisruptionResult, RunResult, StreamResult, Unit};
 
 const MOST_STEPS: usize = 3;
 

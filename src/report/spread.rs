@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::group::Group;
 use super::{distinct, words};
-use crate::verdict::{Bounds, DisruptionResult, RunResult, StreamResult, Unit};
+use crate::analysis::verdict::{Bounds, DisruptionResult, RunResult, StreamResult, Unit};
 
 /// The figure of a loss that there was not.
 pub const NONE: &str = "none";
@@ -40,7 +40,7 @@ impl<'a> Measure<'a> {
         if let Measure::Slo(_, unit) = self { unit } else { Unit::Ms }
     }
 
-    pub fn slo(self, run: &RunResult) -> Option<&crate::verdict::SloResult> {
+    pub fn slo(self, run: &RunResult) -> Option<&crate::analysis::verdict::SloResult> {
         run.slo.iter().find(|slo| self == Measure::Slo(&slo.id, slo.unit))
     }
 

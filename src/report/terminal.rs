@@ -7,9 +7,9 @@ use super::group::Section;
 use super::scorecard::Board;
 use super::tone::Badge;
 use super::{Report, checks, words};
+use crate::analysis::verdict::{RunResult, StreamResult, Unit};
 use crate::model::CheckVerdict;
 use crate::model::text::printable;
-use crate::verdict::{RunResult, StreamResult, Unit};
 
 const MOST_GAPS: usize = 20;
 const MOST_DIAGNOSES: usize = 10;

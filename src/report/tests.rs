@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 
 use super::Report;
 use super::sentence::sentence;
+use crate::analysis::verdict::{self, RunResult};
 use crate::history::{History, Recording, Reply, Sample, Samples};
 use crate::model::{Answer, Micros};
-use crate::verdict::{self, RunResult};
 
 const MS: Micros = 1000;
 

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
+use crate::analysis::verdict::{RunResult, SloResult, Standing, odd_check};
 use crate::model::{Check, CheckVerdict, Verdict};
-use crate::verdict::{RunResult, SloResult, Standing, odd_check};
 
 /// Ordered by how much attention it calls for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

@@ -2,8 +2,10 @@
 
 use super::Report;
 use super::group::{Group, Section};
-use crate::diagnosis::Diagnosis;
-use crate::verdict::{Bounds, DisruptionResult, GapResult, RunResult, SloResult, Standing, StreamResult, Unit};
+use crate::analysis::diagnosis::Diagnosis;
+use crate::analysis::verdict::{
+    Bounds, DisruptionResult, GapResult, RunResult, SloResult, Standing, StreamResult, Unit,
+};
 
 pub fn limit(slo: &SloResult) -> String {
     let per = slo.per_ms.map(|per| format!(" per {}", millis(per))).unwrap_or_default();

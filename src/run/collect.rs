@@ -7,14 +7,14 @@ use anyhow::{Context, Result};
 use futures::future::try_join_all;
 use serde_json::{Value, json};
 
+use crate::cluster::topology::Dns;
 use crate::cluster::{Cluster, Node, ObjectId};
+use crate::dns::manifest::text_at;
 use crate::history::{History, Store, Stream};
-use crate::manifest::text_at;
+use crate::measure::observer::Observer;
+use crate::measure::probes::SAMPLES_DIR;
 use crate::model::Role;
 use crate::model::secret::redact_lines;
-use crate::observe::Observer;
-use crate::probes::SAMPLES_DIR;
-use crate::topology::Dns;
 
 /// The API may be what the scenario broke.
 const EVIDENCE_DEADLINE: Duration = Duration::from_secs(15);

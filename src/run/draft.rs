@@ -11,7 +11,7 @@ use anyhow::Result;
 
 use crate::history::{About, History, Store, UNFINISHED};
 use crate::host::{Progress, invocation};
-use crate::observe::Observer;
+use crate::measure::observer::Observer;
 use crate::scenario::Plan;
 
 const PAUSE: Duration = Duration::from_secs(1);

@@ -7,15 +7,15 @@ use anyhow::{Context, Result, bail};
 
 use super::draft::Draft;
 use super::{collect, conntrack};
+use crate::cluster::topology;
 use crate::cluster::{Cluster, NodeImage, Session, Site};
 use crate::history::{About, History, StepRecord, Store};
 use crate::host::{Interrupt, Progress};
+use crate::measure::observer::Observer;
+use crate::measure::probes::{Group, Placement, ProbeNamespace, SampleCollector, node_name};
 use crate::model::{Expected, Span, now};
-use crate::observe::Observer;
-use crate::probes::{Group, Home, Live, Placement, node_name};
 use crate::scenario::Plan;
 use crate::step::{Done, Stage};
-use crate::topology;
 
 pub struct Drill<'a> {
     plan: &'a Plan,
@@ -130,7 +130,7 @@ impl<'a> Drill<'a> {
 
     async fn measure(&self, cluster: &Cluster, history: &mut History) -> Result<()> {
         self.progress.begin("installing the DNS topology");
-        let home = Home::create(cluster).await?;
+        let home = ProbeNamespace::create(cluster).await?;
         let mut truths = home.create_records().await?;
         truths.extend(cluster.nodes.iter().map(|node| (node_name(node.name), Expected::records([node.address]))));
         let coredns = topology::install(cluster, self.plan, &mut history.about.stand_ins)
@@ -138,7 +138,7 @@ impl<'a> Drill<'a> {
             .context("the topology did not come up")?;
         history.versions.insert("kubernetes".to_owned(), cluster.api.version().await?);
         history.versions.insert("coredns".to_owned(), coredns.version.to_string());
-        let live = Live::new(self.store.clone(), self.progress.clone(), self.observer.clone());
+        let live = SampleCollector::new(self.store.clone(), self.progress.clone(), self.observer.clone());
         for node in &cluster.nodes {
             live.set_clock(&node.name.to_string(), node.clock().await?);
         }

@@ -11,18 +11,18 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::draft::Draft;
 use crate::agent::ship::Order;
+use crate::analysis::verdict::RunResult;
 use crate::cluster::leftovers::Cleaned;
 use crate::cluster::{AgentImage, Api, ObjectId, Patch, agent_command, kind_nodes};
-use crate::conformance::Suite;
+use crate::dns::manifest::{self, text_at};
 use crate::history::run_list::{self, Listed};
 use crate::history::{About, History, StepRecord, Store};
 use crate::host::{Interrupt, Poll, Progress, Screen, invocation, machine, poll_until};
-use crate::manifest::{self, text_at};
+use crate::measure::conformance::Suite;
+use crate::measure::observer::Observer;
+use crate::measure::probes::{GROUP_LABEL, Storage};
 use crate::model::{Micros, SECOND, now, text};
-use crate::observe::Observer;
-use crate::probes::{GROUP_LABEL, Storage};
 use crate::scenario::step::Conformance;
-use crate::verdict::RunResult;
 
 const GUEST_LABEL: &str = "dnsdrill.io/guest";
 /// The machine and the process that the namespace belongs to.
@@ -116,7 +116,7 @@ impl Visit<'_> {
     /// Returns the cluster's version. All that the run makes lies in the namespace or bears its name, so that is the
     /// record of what to undo.
     async fn enter(&self, name: &str, namespace: &str, progress: &Progress) -> Result<String> {
-        let version = self.interrupt.or_cancel(self.api.greet()).await?;
+        let version = self.interrupt.or_cancel(self.api.ping()).await?;
         self.interrupt.or_cancel(self.remove_dead(progress)).await?;
         let annotations = json!({OWNER: machine::signature().unwrap_or_default(), HEARTBEAT: now().to_string()});
         self.api
@@ -194,7 +194,7 @@ async fn is_alive(api: &Api, namespace: &Value) -> Result<bool> {
 
 /// Removes the namespaces whose commands no longer run.
 pub async fn clean(api: &Api) -> Result<Cleaned> {
-    api.greet().await?;
+    api.ping().await?;
     let namespaces = api.list("namespaces", None, GUEST_LABEL).await?;
     let alive = try_join_all(namespaces.iter().map(|namespace| is_alive(api, namespace))).await?;
     let dead: Vec<&Value> = namespaces.iter().zip(alive).filter(|(_, alive)| !alive).map(|(dead, _)| dead).collect();

@@ -6,7 +6,6 @@ mod draft;
 mod drill;
 pub mod guest;
 mod skip;
-mod standard;
 pub mod watch;
 
 use std::collections::BTreeMap;
@@ -16,7 +15,8 @@ use anyhow::Result;
 use futures::StreamExt;
 
 use self::drill::Drill;
-pub use self::standard::Standard;
+use crate::analysis::verdict::{self, RunResult};
+use crate::cluster::topology;
 use crate::cluster::{EngineChoice, NodeImage, Payload, Session};
 use crate::history::journal::Journal;
 use crate::history::run_list::{self, Listed};
@@ -24,8 +24,6 @@ use crate::history::{History, Store};
 use crate::host::{Interrupt, Progress, Screen};
 use crate::model::now;
 use crate::scenario::{KubernetesVersion, Plan};
-use crate::topology;
-use crate::verdict::{self, RunResult};
 
 pub const DEFAULT_KUBERNETES: KubernetesVersion = KubernetesVersion { minor: 34 };
 

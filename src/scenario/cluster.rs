@@ -7,10 +7,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::kind::KindConfig;
-use crate::corefile::Version;
+use super::kind_config::KindConfig;
+use crate::dns::corefile::Version;
 use crate::model::shape::serde_as_text;
-use crate::model::{NodeName, Role, Span};
+use crate::model::{NodeSelector, Role, Span};
 
 #[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -96,10 +96,10 @@ impl ClusterSpec {
         }
     }
 
-    pub fn nodes(&self) -> Vec<NodeName> {
+    pub fn nodes(&self) -> Vec<NodeSelector> {
         Role::ALL
             .into_iter()
-            .flat_map(|role| (1..=self.count(role)).map(move |number| NodeName { role, number }))
+            .flat_map(|role| (1..=self.count(role)).map(move |number| NodeSelector { role, number }))
             .collect()
     }
 

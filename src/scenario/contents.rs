@@ -9,10 +9,10 @@ use super::step::Run;
 use super::topology::{Helm, KUBEADM, Origin, Part, Values, absolute};
 use super::validate::Findings;
 use super::{Choice, Layout, Plan, Source, builtin_topologies, read_files};
-use crate::corefile::Inspection;
-use crate::manifest::{File, Kind, placeholder};
+use crate::dns::corefile::Inspection;
+use crate::dns::manifest::{File, Kind, placeholder};
 use crate::model::text;
-use crate::yaml::Problem;
+use crate::model::yaml::Diagnostic;
 
 #[derive(Clone, Debug, Default)]
 pub struct Contents {
@@ -117,7 +117,7 @@ impl Contents {
 }
 
 /// A problem of another file than the scenario's, as a message with its remedy.
-pub(super) fn in_file(name: &str, problem: &Problem) -> String {
+pub(super) fn in_file(name: &str, problem: &Diagnostic) -> String {
     let line = problem.mark.map(|mark| format!(":{}", mark.line)).unwrap_or_default();
     format!("{name}{line}: {problem}\n{}", problem.help.as_deref().unwrap_or("mend that file"))
 }
@@ -240,7 +240,7 @@ impl Reader<'_> {
         let file = |values: &Values| match values {
             Values::File(path) => {
                 let text = super::read_text(&dir.join(path))?;
-                crate::yaml::check_limits(&text).map_err(|problem| in_file(path, &problem))?;
+                crate::model::yaml::check_limits(&text).map_err(|problem| in_file(path, &problem))?;
                 Ok(File { name: Run::file_name(path).to_owned(), text })
             }
             Values::Inline(values) => {

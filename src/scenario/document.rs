@@ -5,13 +5,13 @@ use serde::de::Error as _;
 use super::limits::MOST_VARIANTS;
 use super::params::Params;
 use super::validate::Purpose;
-use super::{Choice, Plan, Source, foreign, validate};
+use super::{Choice, Plan, Source, other_topologies, validate};
 use crate::model::text;
-use crate::yaml::{self, Entry, Node, Problem, Problems, Value};
+use crate::model::yaml::{self, Diagnostic, Diagnostics, Entry, Node, Value};
 
 pub(super) const API_VERSION: &str = "dnsdrill/v1";
 /// Keys that a variant cannot replace.
-pub(super) const FILE_KEYS: [&str; 5] = ["apiVersion", "kind", "name", "variants", foreign::KEY];
+pub(super) const FILE_KEYS: [&str; 5] = ["apiVersion", "kind", "name", "variants", other_topologies::KEY];
 
 pub struct Scenario {
     /// One for each variant, in the file's order. Never empty.
@@ -20,17 +20,17 @@ pub struct Scenario {
 
 impl Scenario {
     /// Resolves and validates every variant. An override of a parameter that a variant lacks leaves it as it is.
-    pub fn load(source: &Source, overrides: &[(String, String)]) -> Result<Self, Problems> {
+    pub fn load(source: &Source, overrides: &[(String, String)]) -> Result<Self, Diagnostics> {
         Self::load_on(source, overrides, &Choice::default())
     }
 
     /// On a topology from the command line there is one plan: the default variant, without its remedies.
-    pub fn load_on(source: &Source, overrides: &[(String, String)], choice: &Choice) -> Result<Self, Problems> {
+    pub fn load_on(source: &Source, overrides: &[(String, String)], choice: &Choice) -> Result<Self, Diagnostics> {
         Self::load_for(Purpose::Run, source, overrides, choice)
     }
 
     /// Its SLOs will meet the probes of those runs, so they are not held against its own.
-    pub fn load_for_stored_runs(source: &Source, overrides: &[(String, String)]) -> Result<Self, Problems> {
+    pub fn load_for_stored_runs(source: &Source, overrides: &[(String, String)]) -> Result<Self, Diagnostics> {
         Self::load_for(Purpose::JudgeStoredRuns, source, overrides, &Choice::default())
     }
 
@@ -39,14 +39,14 @@ impl Scenario {
         source: &Source,
         overrides: &[(String, String)],
         choice: &Choice,
-    ) -> Result<Self, Problems> {
-        let (is_foreign, nothing) = (!choice.topologies.is_empty(), Choice::default());
-        let fail = |problems| Problems::new(&source.label, problems);
+    ) -> Result<Self, Diagnostics> {
+        let (is_custom, nothing) = (!choice.topologies.is_empty(), Choice::default());
+        let fail = |problems| Diagnostics::new(&source.label, problems);
         let root = only_document(&source.text).map_err(|problem| fail(vec![problem]))?;
         let variants = variants(&root).map_err(|problem| fail(vec![problem]))?;
         let (mut plans, mut problems) = (Vec::new(), Vec::new());
         for variant in &variants {
-            match resolve(source, &root, variant, overrides, if is_foreign { &nothing } else { choice }, false, purpose)
+            match resolve(source, &root, variant, overrides, if is_custom { &nothing } else { choice }, false, purpose)
             {
                 Ok(plan) => plans.push(plan),
                 Err(found) => problems.extend(found),
@@ -54,7 +54,7 @@ impl Scenario {
         }
         if let Some(second) = plans.iter().filter(|plan| plan.is_default).nth(1) {
             let mark = root.locate(&format!("variants/{}/default", second.variant));
-            problems.push(Problem::new("two variants are the default\nkeep `default: true` on one").at(mark));
+            problems.push(Diagnostic::new("two variants are the default\nkeep `default: true` on one").at(mark));
         }
         if !problems.is_empty() {
             return Err(fail(problems));
@@ -63,18 +63,18 @@ impl Scenario {
             plans[0].is_default = true;
         }
         // What `otherTopologies` says is validated even while nobody asks for it. An override was not meant for it then.
-        if is_foreign || root.get(foreign::KEY).is_some() && overrides.is_empty() {
+        if is_custom || root.get(other_topologies::KEY).is_some() && overrides.is_empty() {
             let default = &variants[plans.iter().position(|plan| plan.is_default).unwrap_or(0)];
-            let variant = foreign::variant(&root, default).map_err(|problem| fail(vec![problem]))?;
-            match resolve(source, &root, &variant, overrides, if is_foreign { choice } else { &nothing }, true, purpose)
+            let variant = other_topologies::variant(&root, default).map_err(|problem| fail(vec![problem]))?;
+            match resolve(source, &root, &variant, overrides, if is_custom { choice } else { &nothing }, true, purpose)
             {
-                Ok(mut plan) if is_foreign => {
+                Ok(mut plan) if is_custom => {
                     plan.is_default = true;
                     plans = vec![plan];
                 }
                 Ok(_) => {}
                 Err(problems) if problems.iter().all(|problem| problem.mark.is_none()) => {
-                    return Err(Problems::new("--topology", problems));
+                    return Err(Diagnostics::new("--topology", problems));
                 }
                 Err(problems) => return Err(fail(problems)),
             }
@@ -83,32 +83,32 @@ impl Scenario {
     }
 }
 
-fn only_document(text: &str) -> Result<Node, Problem> {
+fn only_document(text: &str) -> Result<Node, Diagnostic> {
     let start = format!("a scenario starts with `apiVersion: {API_VERSION}` and `kind: Scenario`");
     let mut documents = yaml::parse(text)?.into_iter();
-    let root = documents.next().ok_or_else(|| Problem::new("the file is empty").help(&start))?;
+    let root = documents.next().ok_or_else(|| Diagnostic::new("the file is empty").help(&start))?;
     if let Some(second) = documents.next() {
         return Err(
-            Problem::new("the file holds a second document\nput each scenario in a file of its own").at(second.mark)
+            Diagnostic::new("the file holds a second document\nput each scenario in a file of its own").at(second.mark)
         );
     }
     root.entries().map_err(|problem| problem.help(&start))?;
     for (key, wanted) in [("apiVersion", API_VERSION), ("kind", "Scenario")] {
         let problem = match root.get(key).and_then(Node::text) {
             Some(found) if found == wanted => continue,
-            Some(found) => Problem::new(format!("{key} is {found:?}, but this dnsdrill reads {wanted:?}")),
-            None => Problem::missing_field(key),
+            Some(found) => Diagnostic::new(format!("{key} is {found:?}, but this dnsdrill reads {wanted:?}")),
+            None => Diagnostic::missing_field(key),
         };
         return Err(problem.at(root.locate(key)).help(start));
     }
     Ok(root)
 }
 
-fn variants(root: &Node) -> Result<Vec<Entry>, Problem> {
+fn variants(root: &Node) -> Result<Vec<Entry>, Diagnostic> {
     let declared = root.get("variants").map_or(Ok(&[][..]), Node::entries)?;
     if let Some(excess) = declared.get(MOST_VARIANTS) {
         let text = format!("there are more than {MOST_VARIANTS} variants\nsplit the scenario, or use --set");
-        return Err(Problem::new(text).at(excess.mark));
+        return Err(Diagnostic::new(text).at(excess.mark));
     }
     if let Some(odd) = declared.iter().find(|variant| !text::is_label(&variant.key)) {
         return Err(validate::bad_name("variant", &odd.key).at(odd.mark));
@@ -124,10 +124,10 @@ fn resolve(
     variant: &Entry,
     overrides: &[(String, String)],
     choice: &Choice,
-    is_foreign: bool,
+    is_custom: bool,
     purpose: Purpose,
-) -> Result<Plan, Vec<Problem>> {
-    let (mut plan, tree) = read(root, variant, overrides, is_foreign).map_err(|problem| vec![problem])?;
+) -> Result<Plan, Vec<Diagnostic>> {
+    let (mut plan, tree) = read(root, variant, overrides, is_custom).map_err(|problem| vec![problem])?;
     plan.dir = source.dir.clone();
     if !choice.topologies.is_empty() {
         plan.topology = choice.topology();
@@ -144,8 +144,8 @@ fn read(
     root: &Node,
     variant: &Entry,
     overrides: &[(String, String)],
-    is_foreign: bool,
-) -> Result<(Plan, Node), Problem> {
+    is_custom: bool,
+) -> Result<(Plan, Node), Diagnostic> {
     let params = Params::new([root.get("params"), variant.node.get("params")], overrides)?;
     let mut entries: Vec<Entry> = root.entries()?.iter().filter(|entry| entry.key != "variants").cloned().collect();
     let (mut is_default, mut summary) = (false, None);
@@ -154,7 +154,7 @@ fn read(
             "default" => is_default = entry.node.read()?,
             "summary" => summary = params.fill(&entry.node)?.read()?,
             key if FILE_KEYS.contains(&key) => {
-                return Err(Problem::new(format!("a variant cannot set {key:?}\nmove it to the top")).at(entry.mark));
+                return Err(Diagnostic::new(format!("a variant cannot set {key:?}\nmove it to the top")).at(entry.mark));
             }
             key => {
                 entries.retain(|general| general.key != key);
@@ -163,12 +163,12 @@ fn read(
         }
     }
     // Parameters are filled in already. They stay as an empty key, so that a misspelling of it gets its suggestion.
-    for entry in entries.iter_mut().filter(|entry| entry.key == "params" || entry.key == foreign::KEY) {
+    for entry in entries.iter_mut().filter(|entry| entry.key == "params" || entry.key == other_topologies::KEY) {
         entry.node.value = Value::Map(Vec::new());
     }
     let mut tree = params.fill(&Node { mark: root.mark, value: Value::Map(entries) })?;
-    if is_foreign {
-        foreign::strip(&mut tree)?;
+    if is_custom {
+        other_topologies::strip(&mut tree)?;
     }
     let mut plan: Plan = tree.read()?;
     plan.variant = variant.key.clone();

@@ -2,7 +2,7 @@
 
 use super::validate::Findings;
 use super::{Ask, ClusterSpec, Plan, Preset, Probe};
-use crate::model::{NodeName, SECOND};
+use crate::model::{NodeSelector, SECOND};
 
 pub const MOST_VARIANTS: usize = 100;
 const MOST_ENTRIES: usize = 1000;
@@ -36,7 +36,7 @@ pub fn check_rate(plan: &Plan, findings: &mut Findings<'_>) {
     };
     // A schedule that is wrong by itself has been reported already.
     let sound = plan.probes.iter().filter(|it| it.client.check_schedule(it.interval(), it.timeout()).is_ok());
-    let sent: Vec<(Vec<NodeName>, i64)> = sound.map(|probe| (probe.nodes_in(&plan.cluster), rate(probe))).collect();
+    let sent: Vec<(Vec<NodeSelector>, i64)> = sound.map(|probe| (probe.nodes_in(&plan.cluster), rate(probe))).collect();
     let total = |node| sent.iter().filter(|(from, _)| from.contains(node)).map(|(_, rate)| rate).sum::<i64>();
     if let Some(node) = nodes.iter().find(|node| total(node) > MOST_QUERIES) {
         let text = format!(

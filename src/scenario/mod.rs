@@ -3,9 +3,9 @@
 mod cluster;
 mod contents;
 mod document;
-mod foreign;
-mod kind;
+mod kind_config;
 mod limits;
+mod other_topologies;
 mod params;
 mod plan;
 mod probe;

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::collections::BTreeMap;
 
-use crate::yaml::{self, Entry, MOST_VALUES, Node, Problem, Value};
+use crate::model::yaml::{self, Diagnostic, Entry, MOST_VALUES, Node, Value};
 
 /// How many parameters may refer to each other in a row.
 const LONGEST_CHAIN: usize = 9;
@@ -21,7 +21,7 @@ struct Param {
 
 impl Params {
     /// Later layers win, and overrides win over all.
-    pub fn new(layers: [Option<&Node>; 2], overrides: &[(String, String)]) -> Result<Self, Problem> {
+    pub fn new(layers: [Option<&Node>; 2], overrides: &[(String, String)]) -> Result<Self, Diagnostic> {
         let mut values = BTreeMap::new();
         for layer in layers.into_iter().flatten() {
             for entry in layer.entries()? {
@@ -34,7 +34,7 @@ impl Params {
             param.node.value = match param.node.value {
                 Value::Scalar { plain, .. } => Value::Scalar { text: text.clone(), plain },
                 _ => {
-                    let refuse = |cause| Problem::new(format!("--set {name} needs a list or a map, in YAML{cause}"));
+                    let refuse = |cause| Diagnostic::new(format!("--set {name} needs a list or a map, in YAML{cause}"));
                     let parsed = yaml::parse(text).map_err(|problem| refuse(format!(": {problem}")));
                     let document = parsed.and_then(|mut all| all.pop().ok_or_else(|| refuse(String::new())));
                     document.map_err(|problem| problem.at(param.node.mark))?.value
@@ -45,24 +45,24 @@ impl Params {
     }
 
     /// Each parameter's final value, as text.
-    pub fn shown(&self) -> Result<BTreeMap<String, String>, Problem> {
+    pub fn shown(&self) -> Result<BTreeMap<String, String>, Diagnostic> {
         let show = |node: Node| node.text().unwrap_or("(a list or a map)").to_owned();
         self.values.iter().map(|(name, param)| Ok((name.clone(), show(self.value(param, 0)?)))).collect()
     }
 
-    pub fn fill(&self, node: &Node) -> Result<Node, Problem> {
+    pub fn fill(&self, node: &Node) -> Result<Node, Diagnostic> {
         let filled = self.fill_at(node, 0)?;
         filled.check_depth().map(|()| filled)
     }
 
-    fn fill_at(&self, node: &Node, chain: usize) -> Result<Node, Problem> {
+    fn fill_at(&self, node: &Node, chain: usize) -> Result<Node, Diagnostic> {
         let value = match &node.value {
             Value::Scalar { .. } => return self.fill_text(node, false, chain),
             Value::Map(entries) => {
                 let fill = |entry: &Entry| {
                     Ok(Entry { key: entry.key.clone(), mark: entry.mark, node: self.fill_at(&entry.node, chain)? })
                 };
-                Value::Map(entries.iter().map(fill).collect::<Result<_, Problem>>()?)
+                Value::Map(entries.iter().map(fill).collect::<Result<_, Diagnostic>>()?)
             }
             Value::List(items) => {
                 let mut filled = Vec::new();
@@ -79,7 +79,7 @@ impl Params {
         Ok(Node { mark: node.mark, value })
     }
 
-    fn fill_text(&self, node: &Node, is_script: bool, chain: usize) -> Result<Node, Problem> {
+    fn fill_text(&self, node: &Node, is_script: bool, chain: usize) -> Result<Node, Diagnostic> {
         let (text, plain) = (node.text().unwrap_or_default(), matches!(node.value, Value::Scalar { plain: true, .. }));
         let (mut filled, mut rest) = (String::new(), text);
         while let Some((before, after)) = rest.split_once("$(") {
@@ -99,12 +99,12 @@ impl Params {
                         "the parameter {name} is {part:?}, and a shell would read that as code\n\
                          hand it over with env: {{VALUE: $({name})}}, and write \"$VALUE\" in the script"
                     );
-                    return Err(Problem::new(text).at(node.mark));
+                    return Err(Diagnostic::new(text).at(node.mark));
                 }
                 Some(part) => filled.push_str(part),
                 None if whole => return Ok(value),
                 None => {
-                    return Err(Problem::new(format!(
+                    return Err(Diagnostic::new(format!(
                         "the parameter {name} is a list or a map, and cannot be part of a text\nlet it stand alone"
                     ))
                     .at(node.mark));
@@ -115,9 +115,9 @@ impl Params {
         Ok(Node { mark: node.mark, value: Value::Scalar { text: filled + rest, plain } })
     }
 
-    fn value(&self, param: &Param, chain: usize) -> Result<Node, Problem> {
+    fn value(&self, param: &Param, chain: usize) -> Result<Node, Diagnostic> {
         if chain >= LONGEST_CHAIN {
-            return Err(Problem::new(format!(
+            return Err(Diagnostic::new(format!(
                 "parameters refer to each other in a circle, or more than {LONGEST_CHAIN} in a row\n\
                  give one of them a value of its own"
             )));
@@ -127,7 +127,7 @@ impl Params {
         if self.expanded.get() > MOST_VALUES {
             let text =
                 format!("the parameters expand to more than {MOST_VALUES} values\nuse the large ones less often");
-            return Err(Problem::new(text));
+            return Err(Diagnostic::new(text));
         }
         Ok(value)
     }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 use super::{ClusterSpec, Namespace, NodeRef, Nodes};
 use crate::model::schema::OneOrMany;
 use crate::model::shape::{Shape, one_or_many, serde_as_text};
-use crate::model::{self, Answer, Client, Expected, NodeName, QueryType, Slo, Span};
+use crate::model::{self, Answer, Client, Expected, NodeSelector, QueryType, Slo, Span};
 
 #[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -122,8 +122,9 @@ impl Probe {
         problems
     }
 
-    pub fn nodes_in(&self, cluster: &ClusterSpec) -> Vec<NodeName> {
-        let listed = |node: &NodeName| self.nodes == Nodes::All || self.nodes.listed().contains(&NodeRef::Named(*node));
+    pub fn nodes_in(&self, cluster: &ClusterSpec) -> Vec<NodeSelector> {
+        let listed =
+            |node: &NodeSelector| self.nodes == Nodes::All || self.nodes.listed().contains(&NodeRef::Named(*node));
         cluster.nodes().into_iter().filter(listed).collect()
     }
 }

@@ -23,7 +23,7 @@ pub fn schema() -> Schema {
     let mut keys: Value = (replaceable.filter(|key| !FILE_KEYS.contains(&key.as_str())))
         .map(|key| (key.clone(), json!({"$ref": format!("#/properties/{key}")})))
         .collect();
-    root["properties"][super::foreign::KEY] = json!({
+    root["properties"][super::other_topologies::KEY] = json!({
         "description": "Keys that replace those of the default variant under --topology.",
         "type": ["object", "null"], "properties": keys, "additionalProperties": false,
     });

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use super::step::{Claim, Record};
 use super::validate::Findings;
 use super::{Action, NodeRef, Plan, Step};
-use crate::model::{NodeName, Role, text};
+use crate::model::{NodeSelector, Role, text};
 
 /// Every step with its place in the file and its name in messages, setup first.
 pub fn steps(plan: &Plan) -> impl Iterator<Item = (String, String, &Step)> {
@@ -47,11 +47,11 @@ pub fn check(plan: &Plan, findings: &mut Findings<'_>) {
 #[derive(Default)]
 struct State<'a> {
     /// The faults that `heal` can name, and the node that each keeps without power.
-    held: BTreeMap<&'a str, Option<NodeName>>,
-    off: HashSet<NodeName>,
+    held: BTreeMap<&'a str, Option<NodeSelector>>,
+    off: HashSet<NodeSelector>,
     /// A node that is only known at run time is off.
     unknown_off: bool,
-    removed: HashSet<NodeName>,
+    removed: HashSet<NodeSelector>,
     records: HashSet<&'a str>,
 }
 
@@ -132,7 +132,7 @@ impl<'a> State<'a> {
     }
 }
 
-fn worker(node: &NodeRef) -> Result<NodeName, String> {
+fn worker(node: &NodeRef) -> Result<NodeSelector, String> {
     match node {
         NodeRef::Named(name) if name.role == Role::Worker => Ok(*name),
         _ => Err("only workers can leave and join\nname one, such as worker-1".to_owned()),

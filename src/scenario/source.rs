@@ -3,8 +3,8 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use crate::assets;
-use crate::manifest::{File, Kind};
+use crate::dns::manifest::{File, Kind};
+use crate::model::assets;
 use crate::model::text::{self, LARGEST_FILE};
 
 #[derive(Clone, Debug)]

@@ -9,13 +9,13 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::model::schema::{OneOrMany, schema_of};
 use crate::model::shape::{Shape, serde_as_text};
-use crate::model::{NodeName, text};
+use crate::model::{NodeSelector, text};
 
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 #[serde(untagged)]
 #[schemars(deny_unknown_fields)]
 pub enum NodeRef {
-    Named(NodeName),
+    Named(NodeSelector),
     /// The node of the first of these pods, found when the step runs.
     Hosting {
         hosting: Pods,

@@ -9,12 +9,12 @@ use serde_json::Value;
 use serde_with::skip_serializing_none;
 
 use super::{Layout, Namespace};
-use crate::assets;
+use crate::model::assets;
 use crate::model::schema::{OneOrMany, schema_of};
 use crate::model::secret::{REDACTED, is_secret};
 use crate::model::shape::{Shape, one_or_many};
 use crate::model::text;
-use crate::yaml::Json;
+use crate::model::yaml::Json;
 
 /// The DNS that kubeadm installs. Naming it keeps it; its manifest is there to be read and copied.
 pub(super) const KUBEADM: &str = "kubeadm";

@@ -4,11 +4,11 @@ use std::collections::HashSet;
 
 use super::step::Record;
 use super::{
-    Action, Ask, Choice, ClusterSpec, IpFamily, NodeRef, Plan, Source, contents, kind, limits, sequence, witness,
+    Action, Ask, Choice, ClusterSpec, IpFamily, NodeRef, Plan, Source, contents, kind_config, limits, sequence, witness,
 };
-use crate::manifest;
-use crate::model::{NodeName, Role, Slo, text};
-use crate::yaml::{Node, Problem};
+use crate::dns::manifest;
+use crate::model::yaml::{Diagnostic, Node};
+use crate::model::{NodeSelector, Role, Slo, text};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
@@ -23,10 +23,10 @@ pub fn complete(
     choice: &Choice,
     overrides: &[(String, String)],
     purpose: Purpose,
-) -> Vec<Problem> {
+) -> Vec<Diagnostic> {
     number_unnamed_slos(plan, tree);
     let mut findings = Findings { tree, list: Vec::new() };
-    kind::read(&mut plan.cluster, source, &mut findings);
+    kind_config::read(&mut plan.cluster, source, &mut findings);
     if !limits::check_size(plan, &mut findings) {
         return findings.list;
     }
@@ -48,21 +48,21 @@ pub fn complete(
 
 pub struct Findings<'a> {
     tree: &'a Node,
-    list: Vec<Problem>,
+    list: Vec<Diagnostic>,
 }
 
 impl Findings<'_> {
     /// `path` is the place in the file, such as `steps/2/powerOff`. The text's second line is the remedy.
     pub fn add(&mut self, path: &str, text: impl std::fmt::Display) {
-        self.list.push(Problem::new(text).at(self.tree.locate(path)));
+        self.list.push(Diagnostic::new(text).at(self.tree.locate(path)));
     }
 
     /// For what the command line said.
     pub fn add_unplaced(&mut self, text: impl std::fmt::Display) {
-        self.list.push(Problem::new(text));
+        self.list.push(Diagnostic::new(text));
     }
 
-    pub fn require_node(&mut self, path: &str, who: &str, node: NodeName, cluster: &ClusterSpec) {
+    pub fn require_node(&mut self, path: &str, who: &str, node: NodeSelector, cluster: &ClusterSpec) {
         let nodes = cluster.nodes();
         if nodes.contains(&node) {
             return;
@@ -82,8 +82,8 @@ impl Findings<'_> {
     }
 }
 
-pub fn bad_name(what: &str, name: &str) -> Problem {
-    Problem::new(format!("{name:?} cannot name a {what}")).help("use up to 40 small letters, digits and dashes")
+pub fn bad_name(what: &str, name: &str) -> Diagnostic {
+    Diagnostic::new(format!("{name:?} cannot name a {what}")).help("use up to 40 small letters, digits and dashes")
 }
 
 /// An SLO without an id is named after its kind, with its position added if it is not the first of that name.
@@ -202,7 +202,7 @@ fn scope(plan: &Plan, slo: &Slo, place: &str, findings: &mut Findings<'_>) {
     for node in &slo.nodes {
         findings.require_node(&format!("{place}/nodes"), &format!("SLO {}", slo.id), *node, &plan.cluster);
     }
-    let watched = |node: &NodeName| {
+    let watched = |node: &NodeSelector| {
         plan.probes
             .iter()
             .any(|probe| probe.nodes_in(&plan.cluster).contains(node) && slo.covers(&probe.name, &node.to_string()))

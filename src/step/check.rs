@@ -5,9 +5,9 @@ use serde_json::Value;
 
 use super::{Done, Stage};
 use crate::cluster::ObjectId;
+use crate::dns::manifest::{self, text_at};
 use crate::history::Stream;
 use crate::host::{Poll, poll_until};
-use crate::manifest::{self, text_at};
 use crate::model::{Micros, SECOND, now, parse_moment, quiet_time, text};
 use crate::scenario::step::{Assert, Claim, DnsState, Pattern, WaitFor};
 use crate::scenario::{NodeRef, Pods};

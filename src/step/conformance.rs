@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{Done, Stage};
 use crate::cluster::ObjectId;
-use crate::conformance::Suite;
+use crate::measure::conformance::Suite;
 use crate::scenario::step::Conformance;
 
 pub async fn run(stage: &mut Stage<'_>, options: &Conformance) -> Result<Done> {

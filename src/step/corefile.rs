@@ -4,11 +4,11 @@ use anyhow::{Result, anyhow};
 use serde_json::{Value, json};
 
 use super::{Done, Stage, objects};
+use crate::cluster::topology::Dns;
 use crate::cluster::{ObjectId, Patch};
-use crate::corefile;
-use crate::manifest::{self, dns::Server};
+use crate::dns::corefile;
+use crate::dns::manifest::{self, dns::Server};
 use crate::scenario::step::{Corefile, CorefileEdit};
-use crate::topology::Dns;
 
 pub async fn edit(stage: &Stage<'_>, args: &Corefile) -> Result<Done> {
     let dns = Dns::find(&stage.cluster.api).await?;

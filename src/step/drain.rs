@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use super::{Fault, Stage};
 use crate::cluster::{Api, ObjectId, Patch};
+use crate::dns::manifest::{self, list_at};
 use crate::host::{Poll, poll_until};
-use crate::manifest::{self, list_at};
 use crate::model::{Span, text};
 use crate::scenario::step::Drain;
 

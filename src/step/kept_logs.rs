@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use crate::cluster::Cluster;
-use crate::manifest::{list_at, text_at};
+use crate::dns::manifest::{list_at, text_at};
 use crate::scenario::step::Claim;
 use crate::scenario::{Action, Plan, Pods};
 

@@ -8,8 +8,8 @@ use futures::future::try_join_all;
 
 use super::{Fault, Stage};
 use crate::host::{Poll, poll_until};
-use crate::model::{Client, NodeName, Span, StreamSpec};
-use crate::probes::{Group, Placement};
+use crate::measure::probes::{Group, Placement};
+use crate::model::{Client, NodeSelector, Span, StreamSpec};
 use crate::scenario::Asker;
 use crate::scenario::step::Load;
 
@@ -18,7 +18,7 @@ const ENOUGH: f64 = 0.8;
 
 pub struct Loaded {
     name: String,
-    nodes: Vec<NodeName>,
+    nodes: Vec<NodeSelector>,
     qps: u32,
 }
 
@@ -53,7 +53,7 @@ pub async fn inject(stage: &Stage<'_>, args: &Load) -> Result<Loaded> {
 #[async_trait(?Send)]
 impl Fault for Loaded {
     async fn prove(&self, stage: &Stage<'_>) -> Result<String> {
-        let sent = |node: &NodeName| stage.live.health(&node.to_string(), &self.name).samples;
+        let sent = |node: &NodeSelector| stage.live.health(&node.to_string(), &self.name).samples;
         let prove = async |node| {
             poll_until(format!("{node} sends {} queries a second", self.qps), Duration::from_secs(60), async || {
                 let (start, before) = (Instant::now(), sent(node));

@@ -6,10 +6,10 @@ use anyhow::Result;
 
 use super::{Done, Stage};
 use crate::cluster::ObjectId;
+use crate::dns::manifest;
 use crate::host::{Poll, poll_until};
-use crate::manifest;
+use crate::measure::probes;
 use crate::model::{Answer, Expected, now};
-use crate::probes;
 use crate::scenario::step::OnNode;
 
 pub async fn remove(stage: &mut Stage<'_>, args: &OnNode) -> Result<Done> {

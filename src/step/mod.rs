@@ -26,7 +26,7 @@ pub use stage::Stage;
 
 use self::kept_logs::KeptLogs;
 use crate::history::{Effect, FaultRecord, only_looks};
-use crate::model::{Micros, NodeName, Range, now};
+use crate::model::{Micros, NodeSelector, Range, now};
 use crate::scenario::{Action, Pods, Step};
 
 /// A fault that has been injected.
@@ -49,7 +49,7 @@ trait Fault {
     }
 
     /// Whether the fault is that this node has no power.
-    fn keeps_off(&self, _node: NodeName) -> bool {
+    fn keeps_off(&self, _node: NodeSelector) -> bool {
         false
     }
 }

@@ -7,12 +7,12 @@ use futures::future::try_join_all;
 use serde_json::json;
 
 use super::{Done, Stage};
+use crate::cluster::topology;
 use crate::cluster::{ObjectId, Patch};
+use crate::dns::manifest::{self, dns};
 use crate::host::{Poll, poll_until};
-use crate::manifest::{self, dns};
 use crate::model::text;
 use crate::scenario::step::{self, Apply, Delete, DeleteTarget, OnObject, PatchBody, Scale};
-use crate::topology;
 
 const ROLLOUT: Duration = Duration::from_secs(600);
 

@@ -5,7 +5,7 @@ use async_trait::async_trait;
 
 use super::{Fault, Stage};
 use crate::cluster::Node;
-use crate::model::NodeName;
+use crate::model::NodeSelector;
 use crate::scenario::step::PowerOff;
 
 pub struct Off(Node);
@@ -30,7 +30,7 @@ impl Fault for Off {
         stage.prove_held().await
     }
 
-    fn keeps_off(&self, node: NodeName) -> bool {
+    fn keeps_off(&self, node: NodeSelector) -> bool {
         self.0.name == node
     }
 }

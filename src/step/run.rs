@@ -86,7 +86,7 @@ async fn command(stage: &Stage<'_>, args: &Run, name: &str, local: &TempDir) -> 
     let Some(node) = node else {
         tar::Archive::new(archive::tar(files())?.as_slice()).unpack(local.path())?;
         let (program, arguments) = words.split_first().context("there is no command")?;
-        let command = crate::topology::offer_helm(stage.cluster.local_command(program), stage.plan);
+        let command = crate::cluster::topology::offer_helm(stage.cluster.local_command(program), stage.plan);
         let command = env.fold(command, |command, (name, value)| command.env(name, value));
         let here = stage.plan.dir.as_deref().filter(|dir| !dir.as_os_str().is_empty());
         return Ok(here.into_iter().fold(command.args(arguments), Command::dir));

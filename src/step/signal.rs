@@ -8,9 +8,9 @@ use futures::future::try_join_all;
 
 use super::{Done, Fault, Stage};
 use crate::cluster::Node;
+use crate::dns::manifest::{self, text_at};
 use crate::history::{Effect, FaultRecord};
 use crate::host::{Poll, poll_until};
-use crate::manifest::{self, text_at};
 use crate::model::shape::variant_name;
 use crate::model::{Range, now, text};
 use crate::scenario::step::Signal;

@@ -6,13 +6,13 @@ use serde_json::Value;
 
 use super::run::Background;
 use super::{Held, KeptLogs};
+use crate::cluster::topology::{CoreDns, Dns};
 use crate::cluster::{Api, Cluster, Node, ObjectId};
+use crate::dns::manifest;
 use crate::history::{History, PowerCut, Store};
-use crate::manifest;
-use crate::model::{Expected, Micros, NodeName, TruthChange, now};
-use crate::probes::{Home, Live, Truths};
+use crate::measure::probes::{ProbeNamespace, SampleCollector, Truths};
+use crate::model::{Expected, Micros, NodeSelector, TruthChange, now};
 use crate::scenario::{Namespace, NodeRef, Nodes, ObjectRef, Plan, Pods};
-use crate::topology::{CoreDns, Dns};
 
 /// All that steps act on, and what they have done so far.
 pub struct Stage<'a> {
@@ -22,8 +22,8 @@ pub struct Stage<'a> {
     pub store: &'a Store,
     /// Is told when the history changes within a step.
     on_change: &'a dyn Fn(&History),
-    pub live: Live,
-    pub home: Home,
+    pub live: SampleCollector,
+    pub home: ProbeNamespace,
     pub truths: Truths,
     pub logs: Rc<KeptLogs<'a>>,
     pub(super) coredns: CoreDns,
@@ -51,7 +51,7 @@ impl<'a> Stage<'a> {
         cluster: &'a Cluster,
         history: &'a mut History,
         (store, on_change): (&'a Store, &'a dyn Fn(&History)),
-        (live, home, truths): (Live, Home, Truths),
+        (live, home, truths): (SampleCollector, ProbeNamespace, Truths),
         coredns: CoreDns,
     ) -> Self {
         Self {
@@ -164,14 +164,14 @@ impl<'a> Stage<'a> {
     }
 
     /// From now on the node's probes are not expected to run.
-    pub(super) fn note_off(&mut self, node: NodeName) -> Result<()> {
+    pub(super) fn note_off(&mut self, node: NodeSelector) -> Result<()> {
         ensure!(self.history.is_on(&node.to_string()), "{node} is already off, or has left the cluster");
         self.history.power_cuts.push(PowerCut { node: node.to_string(), off: now(), on: None });
         self.note_history();
         Ok(())
     }
 
-    pub(super) fn note_on(&mut self, node: NodeName) {
+    pub(super) fn note_on(&mut self, node: NodeSelector) {
         for cut in self.history.power_cuts.iter_mut().filter(|cut| cut.node == node.to_string()) {
             cut.on.get_or_insert_with(now);
         }

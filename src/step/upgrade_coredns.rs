@@ -5,12 +5,12 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use super::{Done, Stage};
+use crate::cluster::topology::{CONTAINERS, Dns};
 use crate::cluster::{Api, ObjectId, Patch, SYSTEM_NAMESPACE};
-use crate::corefile::{self, Version};
-use crate::manifest::dns::Server;
-use crate::manifest::{self, list_at, rbac, split_image, text_at};
+use crate::dns::corefile::{self, Version};
+use crate::dns::manifest::dns::Server;
+use crate::dns::manifest::{self, list_at, rbac, split_image, text_at};
 use crate::scenario::step::{UpgradeCoreDns, UpgradeOutcome};
-use crate::topology::{CONTAINERS, Dns};
 
 const BACKUP: &str = "Corefile-backup";
 

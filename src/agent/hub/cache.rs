@@ -12,7 +12,7 @@ use serde_json::Value;
 use tokio::sync::Mutex;
 
 use super::request::{Request, Resource};
-use crate::manifest::{name, text_at};
+use crate::dns::manifest::{name, text_at};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Key {
@@ -127,7 +127,8 @@ impl Cache {
         if entry.as_ref() == entries.get(&key) {
             return Ok(());
         }
-        let (dir, path) = (self.dir.clone(), self.dir.join(crate::digest::hex(&serde_json::to_vec(&key)?) + ".json"));
+        let (dir, path) =
+            (self.dir.clone(), self.dir.join(crate::model::digest::hex(&serde_json::to_vec(&key)?) + ".json"));
         let content = entry.as_ref().map(|entry| serde_json::to_vec(&(&key, entry))).transpose()?;
         let write = move || {
             match content {

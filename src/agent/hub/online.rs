@@ -15,7 +15,7 @@ use super::Hub;
 use super::cache::{Entry, Key, is_same, revision};
 use super::request::{Request, Verb};
 use super::response::{self, Response};
-use crate::manifest::{list_at, text_at};
+use crate::dns::manifest::{list_at, text_at};
 
 pub async fn forward(hub: &Arc<Hub>, request: &Request) -> Result<Response> {
     let view = request.cached_resource().map(|resource| Key::of(request, resource));

@@ -97,7 +97,7 @@ impl Request {
     pub fn document_key(&self) -> String {
         let path = self.path.trim_end_matches('/');
         if self.is_token_request() {
-            format!("{} {path} {}", self.component, crate::digest::hex(&self.body))
+            format!("{} {path} {}", self.component, crate::model::digest::hex(&self.body))
         } else {
             path.to_owned()
         }

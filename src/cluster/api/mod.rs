@@ -17,8 +17,8 @@ use kube::discovery::{ApiResource, Discovery, Scope};
 use serde_json::{Value, json};
 pub use streams::Seen;
 
+use crate::dns::manifest::{self, list_at, text_at};
 use crate::host::{Poll, poll_until};
-use crate::manifest::{self, list_at, text_at};
 use crate::model::text;
 
 pub type Patch = kube::api::Patch<Value>;
@@ -112,11 +112,11 @@ impl Api {
     }
 
     /// Tries again for as long as the failure may lie with one server or one connection.
-    async fn insist<T>(&self, call: impl AsyncFn() -> kube::Result<T>) -> Result<T> {
-        self.insist_for(PATIENCE, call).await
+    async fn retry<T>(&self, call: impl AsyncFn() -> kube::Result<T>) -> Result<T> {
+        self.retry_for(PATIENCE, call).await
     }
 
-    async fn insist_for<T>(&self, patience: Duration, call: impl AsyncFn() -> kube::Result<T>) -> Result<T> {
+    async fn retry_for<T>(&self, patience: Duration, call: impl AsyncFn() -> kube::Result<T>) -> Result<T> {
         let start = Instant::now();
         loop {
             let error = match tokio::time::timeout(CALL_DEADLINE, call()).await {
@@ -133,7 +133,7 @@ impl Api {
     }
 
     async fn send(&self, request: http::Request<Vec<u8>>) -> Result<Value> {
-        self.insist(async || self.client.request(request.clone()).await).await
+        self.retry(async || self.client.request(request.clone()).await).await
     }
 
     async fn resource(&self, kind: &str) -> Result<(ApiResource, bool)> {
@@ -145,7 +145,7 @@ impl Api {
         };
         let known = || self.resources.borrow().iter().find(matches).cloned();
         if known().is_none() {
-            let discovery = self.insist(async || Discovery::new(self.client.clone()).run_aggregated().await).await?;
+            let discovery = self.retry(async || Discovery::new(self.client.clone()).run_aggregated().await).await?;
             let all = discovery.groups_alphabetical().into_iter().flat_map(|group| group.resources_by_stability());
             self.resources
                 .replace(all.map(|(resource, details)| (resource, details.scope == Scope::Namespaced)).collect());
@@ -159,12 +159,12 @@ impl Api {
     }
 
     pub async fn version(&self) -> Result<String> {
-        Ok(self.insist(async || self.client.apiserver_version().await).await?.git_version)
+        Ok(self.retry(async || self.client.apiserver_version().await).await?.git_version)
     }
 
     /// The same as a first call, which soon gives up.
-    pub async fn greet(&self) -> Result<String> {
-        Ok(self.insist_for(FIRST_PATIENCE, async || self.client.apiserver_version().await).await?.git_version)
+    pub async fn ping(&self) -> Result<String> {
+        Ok(self.retry_for(FIRST_PATIENCE, async || self.client.apiserver_version().await).await?.git_version)
     }
 
     pub async fn get(&self, id: &ObjectId) -> Result<Value> {
@@ -199,7 +199,7 @@ impl Api {
     }
 
     /// Fails as `apply` would, and changes nothing.
-    pub async fn rehearse(&self, object: &Value, namespace: &str) -> Result<()> {
+    pub async fn dry_run(&self, object: &Value, namespace: &str) -> Result<()> {
         self.apply_with(object, namespace, PatchParams::apply("dnsdrill").dry_run()).await.map(drop)
     }
 
@@ -258,7 +258,7 @@ impl Api {
             Err(kube::Error::Api(status)) if status.code == 404 => Ok(true),
             answer => answer.map(|_| true),
         };
-        self.insist(evict).await.with_context(|| format!("cannot evict {pod}"))
+        self.retry(evict).await.with_context(|| format!("cannot evict {pod}"))
     }
 
     /// Those that are being deleted too.

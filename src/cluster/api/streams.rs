@@ -12,8 +12,8 @@ use serde_json::Value;
 use tokio::time::timeout;
 
 use super::{Api, CALL_DEADLINE, ObjectId};
+use crate::dns::manifest::{list_at, text_at};
 use crate::host::Pipes;
-use crate::manifest::{list_at, text_at};
 use crate::model::{Micros, Range, now};
 
 /// A server that loses power leaves its watches hanging. Short ones show that soon.
@@ -117,7 +117,7 @@ impl Api {
     pub async fn exec(&self, pod: &ObjectId, command: &[&str]) -> Result<Pipes> {
         let pods = kube::Api::<Pod>::namespaced(self.client.clone(), &pod.namespace);
         let options = AttachParams::default().stdin(true).stderr(false).max_stdout_buf_size(1 << 16);
-        let started = self.insist(async || pods.exec(&pod.name, command.to_vec(), &options).await).await;
+        let started = self.retry(async || pods.exec(&pod.name, command.to_vec(), &options).await).await;
         let mut process = started.with_context(|| format!("cannot start a process in {pod}"))?;
         let (input, output) = process.stdin().zip(process.stdout()).context("the process has no pipes")?;
         Ok(Pipes::new(input, output, process))

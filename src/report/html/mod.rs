@@ -13,9 +13,9 @@ use super::group::{Group, Section};
 use super::sentence::sentence;
 use super::tone::{Badge, Tone};
 use super::{Report, distinct, grid, words};
-use crate::digest;
+use crate::analysis::verdict::RunResult;
+use crate::model::digest;
 use crate::model::text::printable;
-use crate::verdict::RunResult;
 
 macro_rules! asset {
     ($name:literal) => {

@@ -3,12 +3,12 @@
 use serde_json::{Value, json};
 
 use super::timeline;
-use crate::diagnosis::{Diagnosis, Evidence, Hop};
+use crate::analysis::diagnosis::{Diagnosis, Evidence, Hop};
+use crate::analysis::verdict::{DisruptionResult, RunResult, StreamResult, Unit};
 use crate::model::Check;
 use crate::report::sentence::sentence;
 use crate::report::tone::{Badge, Tone};
 use crate::report::{checks, words};
-use crate::verdict::{DisruptionResult, RunResult, StreamResult, Unit};
 
 // What a page shows of a long, bad run. The rest is in result.json, and the page says so.
 const MOST_DIAGNOSES: usize = 25;

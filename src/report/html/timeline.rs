@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 
 use super::run::shortened;
-use crate::diagnosis::Evidence;
+use crate::analysis::diagnosis::Evidence;
+use crate::analysis::verdict::{Cell, DisruptionResult, Reason, RunResult, StreamResult};
 use crate::model::{Micros, Outcome, Range, millis};
 use crate::report::{distinct, words};
-use crate::verdict::{Cell, DisruptionResult, Reason, RunResult, StreamResult};
 
 /// The columns that the streams of a run share in a page whose script does not run.
 const STILL_COLUMNS: usize = 5000;
@@ -132,7 +132,7 @@ fn endpoints(run: &RunResult, length: f64) -> Vec<Value> {
     let most = changes.iter().filter_map(|change| change.ready).max().unwrap_or(0).max(1);
     let ends = changes.iter().skip(1).map(|next| next.at_ms).chain([length]);
     let stretches = changes.iter().zip(ends).filter(|(change, end)| *end > 0.0 && change.at_ms < length);
-    let mark = |(change, end): (&crate::diagnosis::ReadyEndpoints, f64)| {
+    let mark = |(change, end): (&crate::analysis::diagnosis::ReadyEndpoints, f64)| {
         let height = change.ready.map(|ready| 100 * ready / most);
         json!({"from": change.at_ms.max(0.0), "to": end.min(length), "ready": change.ready, "height": height})
     };

@@ -13,13 +13,13 @@ use tokio_util::task::AbortOnDropHandle;
 use super::Watch;
 use crate::agent::ship::Order;
 use crate::cluster::{Api, ObjectId, Seen, agent_command, is_forbidden};
-use crate::conformance;
+use crate::dns::manifest::{self, text_at};
 use crate::history::journal::State;
 use crate::history::{Clock, EveryNode, History, Stream};
-use crate::manifest::{self, text_at};
+use crate::measure::conformance;
+use crate::measure::probes::{Follower, GROUP_LABEL, Group, Placement, ProbeNamespace, SampleCollector, Storage};
 use crate::model::conntrack::Table;
 use crate::model::{Micros, Span, millis, text};
-use crate::probes::{Follower, GROUP_LABEL, Group, Home, Live, Placement, Storage};
 use crate::run::guest::Guest;
 
 /// Of all probes together, in queries a second.
@@ -29,9 +29,9 @@ const TICK: Duration = Duration::from_millis(200);
 
 pub struct Fleet<'a> {
     guest: &'a Guest,
-    home: Home,
+    home: ProbeNamespace,
     excluded: &'a [String],
-    pub live: Live,
+    pub live: SampleCollector,
     /// Each group's streams, on no node yet.
     groups: BTreeMap<String, Vec<Stream>>,
     /// By name.
@@ -60,7 +60,8 @@ impl<'a> Fleet<'a> {
         let (namespace, image) = (guest.namespace.clone(), guest.image.clone());
         let storage = if watch.keeps_off_node_disks { Storage::Pod } else { Storage::NodeTemp(namespace.clone()) };
         let (domain, name_servers) = conformance::discover(api, &image, &namespace).await?;
-        let mut home = Home { api: api.clone(), namespace: namespace.clone(), domain, name_servers, image, storage };
+        let mut home =
+            ProbeNamespace { api: api.clone(), namespace: namespace.clone(), domain, name_servers, image, storage };
         guest.observer.start(api, &home.dns().await?).await?;
         let truths = home.create_records().await?;
         let mut groups = BTreeMap::new();
@@ -92,9 +93,9 @@ impl<'a> Fleet<'a> {
                 streams: &specs,
             };
             // A DaemonSet whose pods are refused would only stay empty.
-            let rehearse = async |home: &Home| {
+            let rehearse = async |home: &ProbeNamespace| {
                 let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": home.pod_spec(&group)?});
-                api.rehearse(&pod, &namespace).await
+                api.dry_run(&pod, &namespace).await
             };
             if rehearse(&home).await.is_err_and(|error| is_forbidden(&error)) {
                 home.storage = Storage::Pod;
@@ -128,7 +129,7 @@ impl<'a> Fleet<'a> {
             AbortOnDropHandle::new(tokio::task::spawn_local(
                 async move { api.follow("pod", Some(&namespace), note).await },
             ));
-        let live = Live::new(guest.store.clone(), guest.progress.clone(), guest.observer.clone());
+        let live = SampleCollector::new(guest.store.clone(), guest.progress.clone(), guest.observer.clone());
         Ok(Self {
             guest,
             home,

@@ -9,11 +9,11 @@ use anyhow::Result;
 
 use self::fleet::Fleet;
 use super::guest::{Guest, Visit};
+use crate::analysis::verdict::RunResult;
 use crate::history::{History, StepRecord};
-use crate::host::their_command;
+use crate::host::user_command;
 use crate::model::{Slo, Span, now};
 use crate::scenario::Probe;
-use crate::verdict::RunResult;
 
 /// The ids of the steps that SLOs can name.
 pub const COMMAND: &str = "command";
@@ -82,7 +82,7 @@ impl Watch {
         if let Some((program, arguments)) = self.command.split_first() {
             // Its arguments may hold secrets, so only the program is named.
             let step = begin(steps, COMMAND, COMMAND, format!("run {}", program.display()));
-            let code = their_command::run(program, arguments).await?;
+            let code = user_command::run(program, arguments).await?;
             steps.push(StepRecord { end: now(), note: Some(format!("it exited with {code}")), ..step });
             exit = Some(code);
         }

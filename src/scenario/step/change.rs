@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_with::skip_serializing_none;
 
+use crate::dns::{corefile, manifest};
+use crate::model::yaml::Json;
 use crate::model::{Span, text};
 use crate::scenario::{Namespace, NodeRef, ObjectRef, Pods};
-use crate::yaml::Json;
-use crate::{corefile, manifest};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

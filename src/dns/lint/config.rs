@@ -1,0 +1,79 @@
+//! The rules on what a pod is given: ConfigMap keys, and placeholders.
+
+use serde_json::Value;
+
+use super::input::{Input, Workload};
+use super::report::{Place, Report, Rule};
+use crate::dns::manifest::dns::{POD, Program};
+use crate::dns::manifest::{File, list_at, placeholder, text_at};
+use crate::model::text;
+
+pub fn placeholders(input: &Input<'_>, report: &mut Report) {
+    let in_objects = placeholder::in_objects(&input.objects).into_iter().map(|(at, it)| (input.objects[at].file, it));
+    let in_file = |file: &&'_ File| placeholder::in_corefile(&file.text);
+    let in_bare = input.bare.iter().flat_map(|file| in_file(file).into_iter().map(|it| (*file, it)));
+    for (file, placeholder) in in_objects.chain(in_bare) {
+        let (message, fix) = placeholder.explain();
+        let place = Place { file: file.name.clone(), line: placeholder.line };
+        report.error(Rule::Placeholder, place, format!("{message}\n{fix}"));
+    }
+}
+
+fn keys_of(config_map: &Value) -> Vec<&String> {
+    ["data", "binaryData"].iter().filter_map(|field| config_map[field].as_object()).flat_map(|map| map.keys()).collect()
+}
+
+pub fn keys(input: &Input<'_>, workload: &Workload<'_>, report: &mut Report) {
+    let (server, title) = (&workload.server, workload.title());
+    // Each reference to a ConfigMap, with the keys that it demands and where it does.
+    let mut demands: Vec<(&Value, Vec<(String, &str)>)> = Vec::new();
+    for mount in server.mounts() {
+        let items = list_at(mount.source, "items").iter().enumerate();
+        let keys = items.map(|(index, item)| (format!("{}/items/{index}/key", mount.path), text_at(item, "key")));
+        demands.push((mount.source, keys.collect()));
+    }
+    for (index, container) in list_at(server.pod(), "containers").iter().enumerate() {
+        for (position, variable) in list_at(container, "env").iter().enumerate() {
+            let path = format!("{POD}/containers/{index}/env/{position}/valueFrom/configMapKeyRef/key");
+            let source = variable.pointer("/valueFrom/configMapKeyRef");
+            demands.extend(source.map(|source| (source, vec![(path, text_at(source, "key"))])));
+        }
+    }
+
+    let before = report.findings.len();
+    for (source, keys) in demands.into_iter().filter(|(source, _)| source["optional"] != true) {
+        let name = text_at(source, "name");
+        let Some(config_map) = input.config_map(workload, name) else {
+            // Every namespace gets this one.
+            if name != "kube-root-ca.crt" {
+                let reason = format!("configmap/{name}, which {title} needs, is not in the input");
+                report.cannot_tell(Rule::MissingConfigKey, reason);
+            }
+            continue;
+        };
+        let present = keys_of(&config_map.value);
+        for (path, key) in keys.into_iter().filter(|(_, key)| present.iter().all(|present| present != key)) {
+            let text = format!(
+                "{title} needs the key {key} of configmap/{name}, which has {}: no pod starts until it is written\n\
+                 add the key to the ConfigMap, or stop asking for it",
+                text::list(&present, "and")
+            );
+            report.error(Rule::MissingConfigKey, workload.place(&path), text);
+        }
+    }
+
+    // A volume without `items` demands nothing, but CoreDNS does.
+    let wanted = server.corefile_keys();
+    if let ([wanted], Some(path), true) = (&wanted[..], server.corefile_path(), server.program == Program::CoreDns)
+        && let Some(config_map) = input.config_map(workload, wanted.config_map)
+        && !keys_of(&config_map.value).contains(&&wanted.key)
+        && report.findings.len() == before
+    {
+        let (path, key, name) = (path.display(), &wanted.key, wanted.config_map);
+        let text = format!(
+            "{title} reads {path}, but configmap/{name} has no key {key}: CoreDNS does not start\n\
+             add the key to the ConfigMap, or point -conf at one that it has"
+        );
+        report.error(Rule::MissingConfigKey, workload.place(&format!("{}/args", server.container_path())), text);
+    }
+}

@@ -1,0 +1,57 @@
+//! The rule on EndpointSlices.
+
+use super::input::{Input, Text, Workload};
+use super::report::{Place, Report, Rule};
+use crate::dns::corefile::Version;
+use crate::dns::manifest::dns::Program;
+use crate::dns::manifest::{self, rbac};
+
+const RULE: Rule = Rule::EndpointslicePermission;
+const FIRST: Version = Version::FIRST_WITH_ENDPOINT_SLICES;
+
+pub fn endpoint_slices(input: &Input<'_>, workload: &Workload<'_>, corefile: Option<&Text<'_>>, report: &mut Report) {
+    let (server, title) = (&workload.server, workload.title());
+    // With these options it needs no endpoints, or is somebody else than its pod's account.
+    let needs_none = corefile.and_then(|text| text.inspection.as_ref().ok()).is_some_and(|inspection| {
+        let uses = inspection.uses("kubernetes");
+        let exempt = ["noendpoints", "kubeconfig", "endpoint"];
+        (!uses.is_empty() || inspection.imports().is_empty())
+            && uses.iter().all(|plugin| exempt.iter().any(|option| plugin.option(option).is_some()))
+    });
+    if server.program != Program::CoreDns || needs_none || workload.version.is_some_and(|version| version < FIRST) {
+        return;
+    }
+
+    let is_binding = |object: &_| rbac::binds(object, server) && object["kind"] == "ClusterRoleBinding";
+    let bindings = input.objects.iter().map(|object| &object.value).filter(|object| is_binding(object));
+    let (mut roles, mut unseen) = (Vec::new(), None);
+    for binding in bindings {
+        let role = input.near(workload, |role| rbac::is_role_of(role, binding)).pop();
+        match role.filter(|role| role.value["aggregationRule"].is_null()) {
+            Some(role) => roles.push(role),
+            None if binding["roleRef"]["name"] == "cluster-admin" => return,
+            None => unseen = Some(manifest::text_at(binding, "roleRef/name")),
+        }
+    }
+    let is_granted =
+        |verb| roles.iter().any(|role| rbac::allows(&role.value, verb, "discovery.k8s.io", "endpointslices"));
+    if is_granted("list") && is_granted("watch") {
+        return;
+    }
+    // The role that grants Services is the one that was meant to grant the rest.
+    let main = roles.iter().find(|role| rbac::allows(&role.value, "list", "", "services"));
+    let reason = match (main, unseen, workload.version) {
+        (_, Some(name), _) => format!("the rules of clusterrole/{name} are not in the input"),
+        (None, ..) => format!("the ClusterRole and binding of {title} are not in the input"),
+        (Some(_), _, None) => format!("{title} lacks the permission, which CoreDNS needs from {FIRST}: give --coredns"),
+        (Some(role), _, Some(version)) => {
+            let text = format!(
+                "CoreDNS {version} must list and watch EndpointSlices, and {} does not allow it: no pod gets ready\n\
+                 add the rule {{apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}}",
+                manifest::title(&role.value)
+            );
+            return report.error(RULE, Place::of(role, "rules"), text);
+        }
+    };
+    report.cannot_tell(RULE, reason);
+}

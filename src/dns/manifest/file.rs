@@ -1,0 +1,139 @@
+//! A file of a user's: what it is, and its objects with the lines that they stand on.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::Value;
+
+use super::{check_object, placeholder};
+use crate::dns::corefile;
+use crate::model::yaml::{self, Diagnostic, Node};
+
+#[derive(Clone, Debug)]
+pub struct File {
+    /// Its name in messages.
+    pub name: String,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Manifest,
+    Corefile,
+    /// Plugins without a server block, for a Corefile to import.
+    Fragment,
+    /// Why it is none of these, with a remedy on the second line.
+    Other(&'static str),
+}
+
+pub struct Object<'a> {
+    pub file: &'a File,
+    pub value: Value,
+    node: Node,
+}
+
+impl File {
+    /// By its content, since people call these files anything.
+    pub fn kind(&self) -> Kind {
+        static OBJECT_KEY: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r#"(^|[\s{,])["']?(apiVersion|kind)["']?\s*:"#).expect("the pattern is valid"));
+        let lines: Vec<&str> =
+            self.text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#')).collect();
+        let first_words = || lines.iter().filter_map(|line| line.split_whitespace().next());
+        let has_version = |group| lines.iter().any(|line| line.contains("apiVersion") && line.contains(group));
+        let starts_with_plugin = lines.first().is_some_and(|line| {
+            let words: Vec<&str> = line.split_whitespace().collect();
+            // `local {` opens a zone's block, and `hosts {` a plugin's.
+            let opens_zone = words[1..] == ["{"] && first_words().nth(1).is_some_and(corefile::is_plugin);
+            corefile::is_plugin(words[0]) && !opens_zone
+        });
+        let has_plugin = || {
+            let after_brace = lines.iter().filter_map(|line| line.split_once("{ ")?.1.split_whitespace().next());
+            first_words().chain(after_brace).any(|word| word == "import" || corefile::is_plugin(word))
+        };
+        if lines.is_empty() {
+            Kind::Other("it is empty\nif a command was to write it, look at that command's errors")
+        } else if has_version("kind.x-k8s.io/") {
+            Kind::Other("it is a kind configuration, and holds no DNS\nname it in a scenario's `cluster.kindConfig`")
+        } else if lines.iter().any(|line| line.starts_with("apiVersion") && line.contains("dnsdrill/")) {
+            Kind::Other("it is a scenario, not a manifest\nvalidate it with `dnsdrill scenario FILE --dry-run`")
+        } else if lines.iter().any(|line| OBJECT_KEY.is_match(line)) {
+            Kind::Manifest
+        } else if first_words().any(|word| word == "nameserver") {
+            Kind::Other("it is a resolv.conf, and holds no DNS server's settings\nname manifests or a Corefile")
+        } else if starts_with_plugin {
+            Kind::Fragment
+        } else if has_plugin() && !first_words().any(|word| word.ends_with(':')) {
+            Kind::Corefile
+        } else {
+            Kind::Other("it is neither a manifest nor a Corefile\nif it holds a chart's values, render the chart")
+        }
+    }
+
+    /// With lists unpacked. A placeholder may stand where YAML would not allow it.
+    pub fn objects(&self) -> Result<Vec<Object<'_>>, Diagnostic> {
+        let read = || {
+            let mut objects = Vec::new();
+            for mut document in documents(&placeholder::mask(&self.text))? {
+                placeholder::unmask(&mut document);
+                self.collect(document, &mut objects)?;
+            }
+            Ok(objects)
+        };
+        read().map_err(|problem| placeholder::blame_template(&self.text).unwrap_or(problem))
+    }
+
+    fn collect<'a>(&'a self, node: Node, objects: &mut Vec<Object<'a>>) -> Result<(), Diagnostic> {
+        let is_list = node.get("kind").and_then(Node::text).is_some_and(|kind| kind.ends_with("List"));
+        let items = if is_list { node.get("items") } else { Some(&node) };
+        match items.map(|items| &items.value) {
+            Some(yaml::Value::List(items)) => {
+                return items.iter().try_for_each(|item| self.collect(item.clone(), objects));
+            }
+            _ if is_list && items.is_some_and(Node::is_null) => return Ok(()),
+            _ => {}
+        }
+        let value = node.to_json();
+        check_object(&value).map_err(|problem| Diagnostic::new(problem).at(node.mark))?;
+        objects.push(Object { file: self, value, node });
+        Ok(())
+    }
+}
+
+/// JSON objects that follow each other, as jq prints them, are a list that lacks its commas.
+fn documents(text: &str) -> Result<Vec<Node>, Diagnostic> {
+    yaml::parse(text).or_else(|problem| {
+        let mut stream = serde_json::Deserializer::from_str(text).into_iter::<serde::de::IgnoredAny>();
+        let (mut list, mut start) = ("[".to_owned(), 0);
+        while let Some(read) = stream.next() {
+            read.map_err(|_| problem.clone())?;
+            list.extend([&text[start..stream.byte_offset()], ","]);
+            start = stream.byte_offset();
+        }
+        yaml::parse(&(list + "]"))
+    })
+}
+
+impl Object<'_> {
+    /// The line of a path such as `spec/replicas`, or else of its nearest ancestor.
+    pub fn line(&self, path: &str) -> usize {
+        self.node.key_line(path)
+    }
+
+    /// The file's line for a line of the text at a path. Only a block after `|` keeps its lines apart.
+    pub fn line_within(&self, path: &str, line: usize) -> usize {
+        let (key, mark) = (self.line(path), self.node.locate(path));
+        let opener = self.file.text.lines().nth(mark.line - 1).and_then(|text| text.chars().nth(mark.column - 1));
+        if opener == Some('|') { mark.line + line } else { key }
+    }
+}
+
+/// The objects of a YAML or JSON file.
+pub fn parse(text: &str) -> Result<Vec<Value>, Diagnostic> {
+    let file = File { name: String::new(), text: text.to_owned() };
+    let objects: Vec<Value> = file.objects()?.into_iter().map(|object| object.value).collect();
+    if objects.is_empty() {
+        return Err(Diagnostic::new("it holds no Kubernetes object"));
+    }
+    Ok(objects)
+}

@@ -1,0 +1,91 @@
+//! Checks a cluster's DNS against its specification, through the API alone. docs/conformance.md lists the checks.
+
+mod cases;
+mod change;
+mod examiners;
+mod fixture;
+mod pod_files;
+mod routes;
+mod tally;
+mod want;
+
+use anyhow::{Context, Result};
+pub use examiners::discover;
+use futures::future::try_join;
+
+use self::examiners::Examiners;
+use self::fixture::Fixture;
+use self::routes::Routes;
+use self::tally::Tally;
+use crate::cluster::topology::Dns;
+use crate::cluster::{AgentImage, Api};
+use crate::dns::corefile::Inspection;
+use crate::dns::manifest;
+use crate::model::{Check, CheckVerdict, text};
+use crate::scenario::step::Conformance;
+
+pub struct Suite<'a> {
+    pub api: &'a Api,
+    pub image: &'a AgentImage,
+    /// Empty, and never used before: no server has anything of it in its cache.
+    pub namespace: &'a str,
+    pub options: &'a Conformance,
+    /// The position of its step.
+    pub step: usize,
+}
+
+impl Suite<'_> {
+    /// Asks from every ready node that `is_on`. Returns the checks, and a sentence about them.
+    pub async fn run(&self, is_on: impl Fn(&str) -> bool) -> Result<(Vec<Check>, String)> {
+        let all = self.api.linux_nodes().await?;
+        let (nodes, left_out): (Vec<_>, Vec<_>) =
+            all.iter().partition(|node| manifest::is_ready(node) && is_on(manifest::name(node)));
+        let nodes: Vec<&str> = nodes.into_iter().map(manifest::name).collect();
+
+        let (mut pods, fixture) = try_join(
+            Examiners::start(self.api, self.image, self.namespace, &nodes),
+            Fixture::create(self.api, self.namespace),
+        )
+        .await?;
+        fixture.await_pod_endpoints(nodes.len()).await?;
+        let zone = pods.zone(self.namespace).context("no pod's resolv.conf names a cluster domain")?;
+        fixture.put_alias("alias", cases::FOREIGN_NAME).await?;
+        fixture.put_alias("inner-alias", &fixture.name("unnamed", &zone)).await?;
+        let dns = Dns::behind(self.api, &pods.pods[0].name_servers()).await?;
+        let corefile =
+            dns.corefile().await.ok().and_then(|(config, key)| Inspection::of(config["data"][key].as_str()?).ok());
+        let world = cases::World { fixture: &fixture, pods: &pods, zone: &zone, corefile };
+
+        let mut tally = Tally::default();
+        let cases = world.cases(&mut tally);
+        pod_files::check(&pods, self.namespace, &zone, &mut tally);
+        let mut routes = Routes::find(self.api, &dns, &mut pods).await?;
+        routes.keep_answering(&zone, &mut tally).await?;
+        // A name that was asked for too early would be denied from a cache. Once the last record shows, all do.
+        let mut changes = change::Changes::new(&fixture, &zone, self.options.within.0);
+        changes.create(&mut routes, &mut tally).await?;
+        routes.check(&cases, &mut tally).await?;
+        cases::assigned_hostnames(&fixture, &zone, &mut routes, &mut tally).await?;
+        changes.move_and_delete(&mut routes, &mut tally).await?;
+        let servers = routes.servers();
+        pod_files::short_names(&mut pods, &fixture, &mut tally).await?;
+
+        let checks = tally.finish(self.options, self.step);
+        let mut note = format!("{}; domain: {zone}, servers: {servers}, nodes: {}", counts(&checks), nodes.len());
+        if !left_out.is_empty() {
+            note +=
+                &format!("; left out as not ready: {}", text::list(left_out.into_iter().map(manifest::name), "and"));
+        }
+        Ok((checks, note))
+    }
+}
+
+fn counts(checks: &[Check]) -> String {
+    let with = |verdict| checks.iter().filter(move |check| check.verdict == verdict);
+    let failed = text::list(with(CheckVerdict::Fail).map(|check| &check.id), "and");
+    format!(
+        "{} passed, {} skipped, failed: {failed}",
+        with(CheckVerdict::Pass).count(),
+        with(CheckVerdict::Skipped).count()
+    )
+}

@@ -1,0 +1,300 @@
+//! `cluster.kindConfig`: a user's own file for kind, and how it is laid over dnsdrill's.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use ipnet::{IpNet, Ipv4Net};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::cluster::ProxyMode;
+use super::contents::in_file;
+use super::topology::absolute;
+use super::validate::Findings;
+use super::{ClusterSpec, IpFamily, Source};
+use crate::dns::manifest::{list_at, text_at};
+use crate::model::yaml::{self, Diagnostic, Json, Node};
+use crate::model::{NodeSelector, Role, text};
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct KindConfig {
+    kind: String,
+    api_version: String,
+    /// Each run names its own cluster.
+    #[serde(rename = "name")]
+    _name: Option<String>,
+    #[serde(default)]
+    nodes: Vec<KindNode>,
+    #[serde(default)]
+    networking: Networking,
+    #[serde(default)]
+    feature_gates: BTreeMap<String, bool>,
+    #[serde(default)]
+    runtime_config: BTreeMap<String, String>,
+    #[serde(default)]
+    kubeadm_config_patches: Vec<String>,
+    #[serde(default, rename = "kubeadmConfigPatchesJSON6902")]
+    kubeadm_json_patches: Vec<Json>,
+    #[serde(default)]
+    containerd_config_patches: Vec<String>,
+    #[serde(default, rename = "containerdConfigPatchesJSON6902")]
+    containerd_json_patches: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+struct KindNode {
+    role: KindRole,
+    image: Option<String>,
+    labels: BTreeMap<String, String>,
+    extra_mounts: Vec<Json>,
+    extra_port_mappings: Vec<Json>,
+    kubeadm_config_patches: Vec<String>,
+    #[serde(rename = "kubeadmConfigPatchesJSON6902")]
+    kubeadm_json_patches: Vec<Json>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum KindRole {
+    #[default]
+    ControlPlane,
+    Worker,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+struct Networking {
+    ip_family: Option<IpFamily>,
+    api_server_address: Option<String>,
+    api_server_port: Option<i32>,
+    pod_subnet: Option<String>,
+    service_subnet: Option<String>,
+    #[serde(rename = "disableDefaultCNI")]
+    disable_default_cni: bool,
+    kube_proxy_mode: Option<String>,
+    dns_search: Option<Vec<String>>,
+}
+
+/// Reads the file, and makes the cluster at least as large as it says.
+pub(super) fn read(cluster: &mut ClusterSpec, source: &Source, findings: &mut Findings<'_>) {
+    let Some(path) = cluster.kind_config.clone() else { return };
+    let problems = match source.read(&path) {
+        Ok(text) => {
+            adopt(cluster, &text, source.dir.as_deref()).iter().map(|problem| in_file(&path, problem)).collect()
+        }
+        Err(error) => vec![error],
+    };
+    problems.into_iter().for_each(|problem| findings.add("cluster/kindConfig", problem));
+}
+
+fn adopt(cluster: &mut ClusterSpec, text: &str, dir: Option<&Path>) -> Vec<Diagnostic> {
+    let parse = || {
+        let is_kinds = |root: &Node| root.get("kind").and_then(Node::text) == Some("Cluster");
+        let root = yaml::parse(text)?.into_iter().find(is_kinds);
+        let root =
+            root.ok_or_else(|| Diagnostic::new("this is no configuration of kind\nthat starts with `kind: Cluster`"))?;
+        Ok((root.read::<KindConfig>()?, root))
+    };
+    let (mut config, root) = match parse() {
+        Ok(parsed) => parsed,
+        Err(problem) => return vec![problem],
+    };
+    let mut problems = config.obstacles();
+    match config.networking.service_subnet.as_deref().map(service_range) {
+        Some(Ok(range)) => cluster.service_range = range,
+        Some(Err(error)) => problems.push(("networking/serviceSubnet".to_owned(), error)),
+        None => {}
+    }
+    let count = |role| u16::try_from(config.nodes_of(role).count()).unwrap_or(u16::MAX);
+    cluster.control_planes = cluster.control_planes.max(count(KindRole::ControlPlane));
+    cluster.workers = cluster.workers.max(count(KindRole::Worker));
+    cluster.ip_family = cluster.ip_family.or(config.networking.ip_family);
+    cluster.proxy_mode = cluster.proxy_mode.or(config.proxy_mode());
+    let patches = config.patches().filter_map(|(_, patch)| patch.ok());
+    let theirs = patches.filter_map(|patch| text_at(&patch, "clusterDNS/0").parse().ok()).last();
+    cluster.cluster_dns = cluster.cluster_dns.or(theirs);
+    for Json(mount) in
+        config.nodes.iter_mut().flat_map(|node| &mut node.extra_mounts).filter(|mount| mount.0.is_object())
+    {
+        mount["hostPath"] = absolute(&dir.unwrap_or(Path::new(".")).join(text_at(mount, "hostPath"))).into();
+    }
+    cluster.kind = Some(Box::new(config));
+    problems.into_iter().map(|(path, text)| Diagnostic::new(text).at(root.locate(&path))).collect()
+}
+
+/// The IPv4 range of a list that may also have one of IPv6.
+fn service_range(list: &str) -> Result<Option<Ipv4Net>, String> {
+    let ranges = list.split(',').map(|range| range.trim().parse::<IpNet>()).collect::<Result<Vec<_>, _>>();
+    let ranges = ranges.map_err(|_| format!("{list:?} is not a range of addresses\nwrite one such as 10.96.0.0/16"))?;
+    match ranges.into_iter().find_map(|range| if let IpNet::V4(range) = range { Some(range.trunc()) } else { None }) {
+        Some(range) if !ClusterSpec::may_hold_services(range) => Err(format!(
+            "{range} overlaps the range of pods or of nodes\navoid {}",
+            text::list(ClusterSpec::TAKEN_RANGES, "and")
+        )),
+        range => Ok(range),
+    }
+}
+
+impl KindConfig {
+    fn nodes_of(&self, role: KindRole) -> impl Iterator<Item = &KindNode> {
+        self.nodes.iter().filter(move |node| node.role == role)
+    }
+
+    /// Each of kubeadm's patches, with its place in the file.
+    fn patches(&self) -> impl Iterator<Item = (String, Result<Value, Diagnostic>)> {
+        let of_nodes =
+            self.nodes.iter().enumerate().map(|(at, node)| (format!("nodes/{at}/"), &node.kubeadm_config_patches));
+        [(String::new(), &self.kubeadm_config_patches)].into_iter().chain(of_nodes).flat_map(|(place, patches)| {
+            patches.iter().enumerate().map(move |(index, patch)| {
+                let parsed = yaml::parse(patch).map(|documents| documents.first().map_or(Value::Null, Node::to_json));
+                (format!("{place}kubeadmConfigPatches/{index}"), parsed)
+            })
+        })
+    }
+
+    /// What cannot work, each with its place in the file.
+    fn obstacles(&self) -> Vec<(String, String)> {
+        let mut found = Vec::new();
+        let mut refuse =
+            |applies: bool, path: &str, text: &str| found.extend(applies.then(|| (path.into(), text.into())));
+        let networking = &self.networking;
+        refuse(
+            (&*self.kind, &*self.api_version) != ("Cluster", "kind.x-k8s.io/v1alpha4"),
+            "apiVersion",
+            "kind does not read this version\nwrite kind.x-k8s.io/v1alpha4",
+        );
+        refuse(
+            networking.disable_default_cni,
+            "networking/disableDefaultCNI",
+            "no pod would start, since dnsdrill installs no other pod network\n\
+             remove this line; or build that cluster yourself, and use `dnsdrill watch`",
+        );
+        refuse(
+            networking.kube_proxy_mode.is_some() && self.proxy_mode().is_none(),
+            "networking/kubeProxyMode",
+            "dnsdrill runs kube-proxy with iptables or nftables, and installs nothing in its place\nwrite one of these",
+        );
+        let other = self.nodes.iter().position(|node| node.image.is_some() && node.image.as_deref() != self.image());
+        refuse(
+            other.is_some(),
+            &format!("nodes/{}/image", other.unwrap_or_default()),
+            "the nodes have different images, and dnsdrill starts all from one\ngive them the same",
+        );
+        for (place, patch) in self.patches() {
+            let cause = patch.as_ref().err().map(|problem| format!(": {problem}")).unwrap_or_default();
+            let patch = patch.unwrap_or_default();
+            let domains = [text_at(&patch, "networking/dnsDomain"), text_at(&patch, "clusterDomain")];
+            let skips_addon = |phase: &Value| phase.as_str().is_some_and(|phase| phase.starts_with("addon"));
+            refuse(!patch.is_object(), &place, &format!("this patch is not a YAML map{cause}\nmend it"));
+            refuse(
+                domains.iter().any(|domain| !["", "cluster.local"].contains(domain)),
+                &place,
+                "the probes ask for names in cluster.local\nremove the domain from this patch",
+            );
+            refuse(
+                list_at(&patch, "skipPhases").iter().any(skips_addon)
+                    || [&patch["dns"], &patch["proxy"]].iter().any(|addon| addon["disabled"] == true),
+                &place,
+                "dnsdrill needs kubeadm's add-ons to start from\nlet kubeadm install them: a topology replaces its DNS",
+            );
+        }
+        found
+    }
+
+    fn proxy_mode(&self) -> Option<ProxyMode> {
+        serde_json::from_value(json!(self.networking.kube_proxy_mode)).ok()
+    }
+
+    pub fn image(&self) -> Option<&str> {
+        self.nodes.iter().find_map(|node| node.image.as_deref())
+    }
+
+    pub fn mounts_host_paths(&self) -> bool {
+        self.nodes.iter().any(|node| !node.extra_mounts.is_empty())
+    }
+
+    /// What a cluster whose nodes start from `image` does otherwise than the file says.
+    pub fn departures(&self, image: &str) -> Vec<String> {
+        let networking = &self.networking;
+        let publishes = self.nodes.iter().any(|node| !node.extra_port_mappings.is_empty())
+            || networking.api_server_address.is_some()
+            || networking.api_server_port.is_some();
+        let (ours, theirs) = (ClusterSpec::TAKEN_RANGES[0], networking.pod_subnet.as_deref());
+        let notes = [
+            self.image()
+                .filter(|theirs| *theirs != image)
+                .map(|theirs| format!("The nodes run {image} in place of {theirs}.")),
+            theirs
+                .filter(|theirs| !theirs.contains(ours))
+                .map(|theirs| format!("Pods have kind's usual range, not {theirs}.")),
+            (networking.service_subnet.as_ref())
+                .filter(|theirs| theirs.contains(':') && !theirs.contains(ClusterSpec::SERVICES_6))
+                .map(|_| format!("The IPv6 range of Services is {}.", ClusterSpec::SERVICES_6)),
+            publishes.then(|| "The ports of the kind file are not published, since runs share the machine.".to_owned()),
+        ];
+        notes.into_iter().flatten().collect()
+    }
+
+    /// Adds the file's settings to dnsdrill's, whose nodes are `names`. Of two patches the later wins, and ours must.
+    pub fn lay_under(&self, config: &mut Value, names: &[NodeSelector]) {
+        for (index, name) in names.iter().enumerate() {
+            let role = match name.role {
+                Role::ControlPlane => KindRole::ControlPlane,
+                Role::Worker => KindRole::Worker,
+                Role::Edge => continue,
+            };
+            let Some(node) = self.nodes_of(role).nth(usize::from(name.number) - 1) else { continue };
+            let theirs = json!({
+                "labels": node.labels, "extraMounts": node.extra_mounts,
+                "kubeadmConfigPatches": node.kubeadm_config_patches, "kubeadmConfigPatchesJSON6902": node.kubeadm_json_patches,
+            });
+            underlay(&mut config["nodes"][index], theirs);
+        }
+        let theirs = json!({
+            "featureGates": self.feature_gates, "runtimeConfig": self.runtime_config,
+            "networking": {"dnsSearch": self.networking.dns_search},
+            "kubeadmConfigPatches": self.kubeadm_config_patches, "kubeadmConfigPatchesJSON6902": self.kubeadm_json_patches,
+            "containerdConfigPatches": self.containerd_config_patches, "containerdConfigPatchesJSON6902": self.containerd_json_patches,
+        });
+        underlay(config, theirs);
+    }
+}
+
+fn underlay(ours: &mut Value, theirs: Value) {
+    match (ours, theirs) {
+        (Value::Object(ours), Value::Object(theirs)) => {
+            for (key, value) in theirs.into_iter().filter(|(_, value)| !value.is_null()) {
+                underlay(ours.entry(key).or_insert(Value::Null), value);
+            }
+        }
+        (Value::Array(ours), Value::Array(theirs)) => drop(ours.splice(..0, theirs)),
+        (ours @ Value::Null, theirs) => *ours = theirs,
+        _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_node_gets_the_settings_of_its_role_and_number_and_our_own_win() {
+        let text = "kind: Cluster\napiVersion: kind.x-k8s.io/v1alpha4\nkubeadmConfigPatches: ['kind: Theirs']\n\
+                    networking: {serviceSubnet: 10.43.0.0/16, podSubnet: 10.42.0.0/16}\n\
+                    nodes: [{role: worker, labels: {zone: a, ours: x}}, {role: control-plane}]";
+        let mut cluster = ClusterSpec { workers: 2, ..ClusterSpec::default() };
+        assert_eq!(adopt(&mut cluster, text, None), []);
+        assert_eq!((cluster.workers, cluster.service_range), (2, "10.43.0.0/16".parse().ok()));
+
+        let node = json!({"labels": {"ours": "y"}});
+        let mut config = json!({"nodes": [node, node, node], "kubeadmConfigPatches": ["kind: Ours"]});
+        let file = cluster.kind.as_ref().unwrap();
+        file.lay_under(&mut config, &cluster.nodes());
+        let labels: Vec<&Value> = list_at(&config, "nodes").iter().map(|node| &node["labels"]).collect();
+        assert_eq!(labels, [&node["labels"], &json!({"ours": "y", "zone": "a"}), &node["labels"]]);
+        assert_eq!(config["kubeadmConfigPatches"], json!(["kind: Theirs", "kind: Ours"]));
+        assert_eq!(file.departures("any"), ["Pods have kind's usual range, not 10.42.0.0/16."]);
+    }
+}
