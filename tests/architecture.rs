@@ -22,6 +22,8 @@ fn imports() -> BTreeMap<String, BTreeSet<String>> {
     let path = Regex::new(r"crate::(\w+)|crate::\{([^}]*)\}|\b(tokio|kube)::").unwrap();
     let of = |module: &Path| {
         let (name, text) = (module.file_stem().unwrap().to_str().unwrap().to_owned(), source(module));
+        // It holds only data types.
+        let text = text.replace("kube::core::", "");
         let lists = path.captures_iter(&text).map(|found| found.iter().skip(1).flatten().next().unwrap().as_str());
         let named = lists.flat_map(|list| list.split(',')).map(|item| item.trim().split("::").next().unwrap());
         let others = named.filter(|other| *other != name).map(str::to_owned).collect();

@@ -199,8 +199,7 @@ fn spoilt() -> String {
 }
 
 fn objects() -> Value {
-    use serde::Deserialize;
-    yaml_serde::Deserializer::from_str(&spoilt()).map(|document| Value::deserialize(document).unwrap()).collect()
+    serde_saphyr::from_multiple::<Value>(&spoilt()).unwrap().into()
 }
 
 fn powershell(text: &str) -> Vec<u8> {
@@ -215,7 +214,7 @@ fn powershell(text: &str) -> Vec<u8> {
 #[case::no_final_newline(spoilt().trim_end().into(), true)]
 #[case::comments(spoilt().replace("---\n", "--- # {{ next }}\n").into_bytes(), true)]
 #[case::empty_documents(format!("---\n{}---\n", spoilt().replace("---\n", "---\n# none\n---\n")).into_bytes(), false)]
-#[case::list(yaml_serde::to_string(&json!({"apiVersion": "v1", "kind": "List", "items": objects()})).unwrap().into_bytes(), false)]
+#[case::list(serde_saphyr::to_string(&json!({"apiVersion": "v1", "kind": "List", "items": objects()})).unwrap().into_bytes(), false)]
 #[case::json(json!({"kind": "List", "items": objects()}).to_string().into_bytes(), false)]
 #[case::json_with_tabs(format!("{:#}", json!({"kind": "List", "items": objects()})).replace("\n  ", "\n\t").into_bytes(), false)]
 #[case::json_with_escapes(objects().to_string().replace("errors", r"errors # \ud83d\udd27 \\ud83d").into_bytes(), false)]
@@ -251,7 +250,7 @@ fn a_folder_and_standard_input_are_one_installation_and_a_kustomization_is_not_h
 #[test]
 fn every_scenario_that_a_finding_names_is_built_in() {
     let named: std::collections::BTreeMap<String, String> =
-        yaml_serde::from_str(include_str!("../src/dns/lint/scenarios.yaml")).unwrap();
+        serde_saphyr::from_str(include_str!("../src/dns/lint/scenarios.yaml")).unwrap();
     let listed = run(&mut dnsdrill(&["list", "--format", "json"])).json();
     assert!(named.values().all(|name| column(&listed["scenarios"], "name").contains(&name.as_str())));
     assert_eq!(report(edited(&[NO_SPREAD]), &[])["findings"][0]["scenario"], "control-plane-loss");

@@ -56,9 +56,9 @@ fn yaml_is_a_valid_scenario_or_valid_keys_of_one(
         "{apiVersion: dnsdrill/v1, kind: Scenario, name: example, steps: [{observe: 1s}], slo: [{maxGap: 1s}]}";
     let dir = readers_folder();
     for block in blocks(&fs::read_to_string(page).unwrap(), "yaml") {
-        let mut whole: Value = yaml_serde::from_str(REST).unwrap();
+        let mut whole: Value = serde_saphyr::from_str(REST).unwrap();
         // A block may be nothing but a comment.
-        let keys: Option<Value> = yaml_serde::from_str(block).unwrap();
+        let keys: Option<Value> = serde_saphyr::from_str(block).unwrap();
         keys.iter().for_each(|keys| json_patch::merge(&mut whole, keys));
         let text = if block.contains("kind: Scenario") { block.to_owned() } else { whole.to_string() };
         fs::write(dir.path().join("example.yaml"), text).unwrap();

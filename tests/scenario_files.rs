@@ -121,7 +121,7 @@ fn other_spellings_of_a_value_mean_the_same(#[case] old: &str, #[case] plain: &s
 
 #[test]
 fn a_scenario_in_json_means_the_same() {
-    let json: Value = yaml_serde::from_str(FILE).unwrap();
+    let json: Value = serde_saphyr::from_str(FILE).unwrap();
     assert_eq!(plans(&format!("{json:#}"), &[]), plans(FILE, &[]));
 }
 

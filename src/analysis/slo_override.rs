@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::analysis::verdict::{Window, can_show};
 use crate::history::History;
-use crate::model::{Objective, Slo, text};
+use crate::model::{Diagnostic, Objective, Slo, text};
 use crate::scenario::Plan;
 
 pub struct SloOverride {
@@ -17,32 +17,38 @@ pub struct SloOverride {
 
 impl SloOverride {
     /// The file is for the runs that bear its name, or else for all of them, if they are of one scenario.
-    pub fn new<'a>(label: String, plans: Vec<Plan>, runs: impl Iterator<Item = &'a History>) -> Result<Self, String> {
+    pub fn new<'a>(
+        label: String,
+        plans: Vec<Plan>,
+        runs: impl Iterator<Item = &'a History>,
+    ) -> Result<Self, Diagnostic> {
         let stored: BTreeSet<&String> = runs.map(|history| &history.about.scenario).collect();
         let name = &plans[0].name;
         let Some(scenario) = stored.get(name).or(stored.first().filter(|_| stored.len() == 1)) else {
-            return Err(format!(
-                "{label} is named {name:?}, but the runs are of {}\ngive it one of these names, or name the folder of one scenario",
+            return Err(Diagnostic::new(format!(
+                "{label} is named {name:?}, but the runs are of {}",
                 text::list(&stored, "and")
-            ));
+            ))
+            .help("give it one of these names, or name the folder of one scenario"));
         };
         Ok(Self { scenario: (*scenario).clone(), label, plans })
     }
 
     /// Replaces the SLOs and the expectation of a run that the file is for, and then returns the file's name.
-    pub fn impose(&self, history: &mut History) -> Result<Option<String>, String> {
+    pub fn impose(&self, history: &mut History) -> Result<Option<String>, Diagnostic> {
         let (label, variant) = (&self.label, &history.about.variant);
         if history.about.scenario != self.scenario {
             return Ok(None);
         }
         let only = self.plans.first().filter(|_| self.plans.len() == 1);
         let plan = self.plans.iter().find(|plan| plan.variant == *variant).or(only).ok_or_else(|| {
-            format!("{label} has no variant {variant:?}\nadd it, or name only the folders of the variants that it has")
+            Diagnostic::new(format!("{label} has no variant {variant:?}"))
+                .help("add it, or name only the folders of the variants that it has")
         })?;
         // A run that broke off lacks steps and streams for its own reasons, and stays inconclusive.
         for slo in plan.slo.iter().filter(|_| history.problems.is_empty()) {
             if let Some(lack) = lack(slo, history) {
-                return Err(format!("SLO {} of {label} cannot judge {}/{variant}: {lack}", slo.id, self.scenario));
+                return Err(lack.context(format!("SLO {} of {label} cannot judge {}/{variant}", slo.id, self.scenario)));
             }
         }
         (history.slo, history.expect) = (plan.slo.clone(), plan.expect.clone());
@@ -51,15 +57,15 @@ impl SloOverride {
 }
 
 /// What an SLO names or needs, and the run does not have.
-fn lack(slo: &Slo, history: &History) -> Option<String> {
+fn lack(slo: &Slo, history: &History) -> Option<Diagnostic> {
     fn missing<'a>(
         what: &str,
         mut wanted: impl Iterator<Item = String>,
         known: impl Iterator<Item = &'a String>,
-    ) -> Option<String> {
+    ) -> Option<Diagnostic> {
         let known: BTreeSet<&String> = known.collect();
         let name = wanted.find(|name| !known.contains(name))?;
-        Some(format!("that run has no {what} {name:?}\n{}", text::suggest(&name, known)))
+        Some(Diagnostic::new(format!("that run has no {what} {name:?}")).help(text::suggest(&name, known)))
     }
 
     let steps = slo.steps().map(str::to_owned);
@@ -69,16 +75,16 @@ fn lack(slo: &Slo, history: &History) -> Option<String> {
         .or_else(|| {
             missing("probe on", slo.nodes.iter().map(ToString::to_string), streams().map(|stream| &stream.node))
         })
-        .or_else(|| lack_of_witness(slo, history))
+        .or_else(|| lack_of_evidence(slo, history))
 }
 
-fn lack_of_witness(slo: &Slo, history: &History) -> Option<String> {
+fn lack_of_evidence(slo: &Slo, history: &History) -> Option<Diagnostic> {
     let window = Window::of(slo, history)?;
     let covered = history.streams.iter().filter(|stream| slo.covers(&stream.probe, &stream.node));
-    let witnesses = covered.filter(|stream| can_show(&slo.objective, stream, window));
-    match witnesses.map(|stream| stream.spec.interval).max() {
-        Some(interval) => slo.objective.check_interval(interval).err(),
+    let able = covered.filter(|stream| can_show(&slo.objective, stream, window));
+    match able.map(|stream| stream.spec.interval).max() {
+        Some(interval) => slo.objective.validate_interval(interval).err(),
         None => matches!(slo.objective, Objective::MaxPropagation(_))
-            .then(|| "none of its probes asked for a record that changed\nleave this SLO out".to_owned()),
+            .then(|| Diagnostic::new("none of its probes asked for a record that changed").help("leave this SLO out")),
     }
 }

@@ -3,13 +3,15 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::exit::{Exit, bad_input, with_help};
+use super::exit::{Exit, bad_input};
 use super::scenario::key_and_value;
 use super::{Format, print_either};
 use crate::dns::corefile::Version;
 use crate::dns::lint::{self, Severity};
 use crate::dns::manifest::{File, placeholder};
+use crate::model::secret::is_secret;
 use crate::model::text::printable;
+use crate::model::{Diagnostic, Diagnostics};
 use crate::scenario::read_files;
 
 #[derive(clap::Args)]
@@ -29,21 +31,26 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, format: Format) -> Result<Exit> {
-    let files = read(args).map_err(|error| bad_input(with_help(error)))?;
-    let report = lint::lint(&files, args.coredns)
-        .map_err(|all| bad_input(all.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n\nerror: ")))?;
+    let files = read(args).map_err(bad_input)?;
+    let mut linted = lint::lint(&files, args.coredns);
+    // A line that was filled with a secret must not be quoted.
+    if args.values.iter().any(|(key, _)| is_secret(key)) {
+        linted = linted.map_err(Diagnostics::without_excerpts);
+    }
+    let report = linted.map_err(bad_input)?;
     print_either(format, &printable(&report.to_string()), serde_json::to_value(&report)?)?;
     let fails = report.count(Severity::Error) > 0 || args.strict && report.count(Severity::Warning) > 0;
     Ok(if fails { Exit::Surprise } else { Exit::AsExpected })
 }
 
-fn read(args: &Args) -> Result<Vec<File>, String> {
-    args.values.iter().try_for_each(|(key, value)| placeholder::check_value(key, value))?;
+fn read(args: &Args) -> Result<Vec<File>, Diagnostic> {
+    args.values.iter().try_for_each(|(key, value)| placeholder::validate_value(key, value))?;
     let (mut files, mut names) = (Vec::new(), BTreeSet::new());
     for path in &args.paths {
         let found = read_files(path)?;
         if found.is_empty() {
-            return Err(format!("{} holds no manifest and no Corefile\nname the files themselves", path.display()));
+            return Err(Diagnostic::new(format!("{} holds no manifest and no Corefile", path.display()))
+                .help("name the files themselves"));
         }
         files.extend(found.into_iter().filter(|file| names.insert(file.name.clone())));
     }

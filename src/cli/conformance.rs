@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::Format;
-use super::exit::{Exit, bad_input, with_help};
+use super::exit::{Exit, bad_input};
 use super::scenario::{Clusters, key_and_value, require_declared, run_plans};
 use super::topology::TopologyArgs;
 use crate::model::Span;
@@ -45,7 +45,7 @@ pub struct Args {
 
 pub fn run(args: Args, format: Format) -> Result<Exit> {
     let options = Conformance { strict: args.strict, within: args.within, ..Conformance::default() };
-    options.check().map_err(|message| bad_input(with_help(message)))?;
+    options.check().map_err(bad_input)?;
     if let Some(context) = &args.context {
         let (image, out) = (args.clusters.agent_image.as_deref(), args.out.as_deref());
         return super::watch::visit(context, image, out, format, async |visit| visit.conformance(&options).await);

@@ -4,7 +4,6 @@ use std::process::ExitCode;
 use nix::sys::signal::Signal;
 
 use crate::analysis::verdict::{RunResult, Standing};
-pub use crate::model::text::with_help;
 
 pub const HELP: &str = "\
 Exit codes:

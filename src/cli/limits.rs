@@ -1,6 +1,6 @@
 //! The flags by which `probe` and `watch` judge.
 
-use crate::model::{Limits, LostTime, Slo, Span};
+use crate::model::{Diagnostic, Limits, LostTime, Slo, Span};
 
 #[derive(clap::Args)]
 pub struct LimitArgs {
@@ -17,10 +17,10 @@ pub struct LimitArgs {
 
 impl LimitArgs {
     /// Refuses limits that cannot judge queries which leave this far apart.
-    pub fn slo(&self, interval: Span) -> Result<Vec<Slo>, String> {
+    pub fn slo(&self, interval: Span) -> Result<Vec<Slo>, Diagnostic> {
         let slo = Limits { gap: self.max_gap, lost: self.max_lost, disruption: self.max_disruption }.slo();
         for Slo { id, objective, .. } in &slo {
-            objective.check().and(objective.check_interval(interval)).map_err(|refusal| format!("{id}: {refusal}"))?;
+            objective.validate().and(objective.validate_interval(interval)).map_err(|refusal| refusal.context(id))?;
         }
         Ok(slo)
     }

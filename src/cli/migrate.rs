@@ -6,6 +6,7 @@ use serde_json::json;
 use super::exit::{Exit, bad_input};
 use super::{Format, print_either, tell};
 use crate::dns::corefile;
+use crate::model::{Diagnostic, Mark};
 use crate::scenario::read_text;
 
 #[derive(clap::Args)]
@@ -33,7 +34,7 @@ pub fn run(args: &Args, format: Format) -> Result<Exit> {
     let migration = match corefile::migrate(&text, &upgrade) {
         Ok(migration) => migration,
         Err(corefile::Error::Syntax { line, column, cause }) => {
-            return Err(bad_input(format!("{cause}\n  --> {file}:{line}:{column}")));
+            return Err(bad_input(Diagnostic::new(cause).at(Mark { line, column }).in_file(&file.to_string(), &text)));
         }
         Err(obstacle) => return refuse(format!("{file}: {obstacle}")),
     };

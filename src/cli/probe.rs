@@ -7,7 +7,7 @@ use bytes::Bytes;
 use clap::ValueEnum;
 use hickory_proto::rr::RecordType;
 
-use super::exit::{Exit, bad_input, with_help};
+use super::exit::{Exit, bad_input};
 use super::limits::LimitArgs;
 use super::{Format, print, tell, with_runtime};
 use crate::agent::probe::{self, Control};
@@ -16,7 +16,8 @@ use crate::history::{About, History, Recording, Source, StepRecord, Stream};
 use crate::host::{Interrupt, Screen};
 use crate::model::conntrack::Table;
 use crate::model::{
-    self, Client, Deadline, Expected, Objective, QueryType, SECOND, Slo, Span, StreamSpec, Truth, TruthChange,
+    self, Client, Deadline, Diagnostic, Expected, Objective, QueryType, SECOND, Slo, Span, StreamSpec, Truth,
+    TruthChange,
 };
 use crate::report::{self, Report};
 use crate::scenario::Ask;
@@ -67,7 +68,7 @@ enum Socket {
 }
 
 pub fn run(args: Args, format: Format) -> Result<Exit> {
-    let mut history = plan(&args).map_err(|message| bad_input(with_help(message)))?;
+    let mut history = plan(&args).map_err(bad_input)?;
     let settings: String = Table::FILES.iter().filter_map(|file| std::fs::read_to_string(file).ok()).collect();
     if let Some(table) = Table::parse(&settings).map(|table| table.for_as_long_as(args.duration)) {
         history.about.notes.extend(table.admit([(String::new(), &history.streams[0].spec)], 0).map_err(bad_input)?);
@@ -90,7 +91,7 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
 }
 
 /// A history with all but its times.
-fn plan(args: &Args) -> Result<History, String> {
+fn plan(args: &Args) -> Result<History, Diagnostic> {
     let client = match args.socket {
         _ if args.tcp => Client::Tcp,
         _ if args.resolver => Client::Hickory,
@@ -99,14 +100,15 @@ fn plan(args: &Args) -> Result<History, String> {
     };
     let (interval, timeout) =
         (args.interval.unwrap_or(client.default_interval()), args.timeout.unwrap_or(client.default_timeout()));
-    client.check_schedule(interval, timeout)?;
-    client.check_name(&args.name)?;
+    client.validate_schedule(interval, timeout)?;
+    client.validate_name(&args.name)?;
     if args.duration.0.is_zero() {
-        return Err("a duration of 0 measures nothing\nwrite one such as 10s".to_owned());
+        return Err(Diagnostic::new("a duration of 0 measures nothing").help("write one such as 10s"));
     }
     let expects_ipv6 = args.expect.iter().any(|data| data.parse::<Ipv6Addr>().is_ok());
     let query_type = args.query_type.unwrap_or(QueryType(if expects_ipv6 { RecordType::AAAA } else { RecordType::A }));
-    let expected = |data: &[String]| -> Result<Expected, String> { Ok(Ask::expected(&Ask::spell(query_type, data)?)) };
+    let expected =
+        |data: &[String]| -> Result<Expected, Diagnostic> { Ok(Ask::expected(&Ask::spell(query_type, data)?)) };
     let truth = match args.previous.as_slice() {
         [] => expected(&args.expect)?.into(),
         previous => Truth {

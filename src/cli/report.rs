@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::Format;
-use super::exit::{Exit, bad_input, with_help};
+use super::exit::{Exit, bad_input};
 use super::outputs::{claim_folder, publish};
 use super::scenario::{key_and_value, require_declared};
 use crate::analysis::SloOverride;
@@ -51,12 +51,12 @@ fn slo_override(args: &Args, stored: &[(Store, History)]) -> Result<Option<SloOv
     let plans = Scenario::load_for_stored_runs(&source, &args.overrides).map_err(bad_input)?.plans;
     require_declared(&args.overrides, &plans)?;
     let slo_override = SloOverride::new(source.label, plans, stored.iter().map(|(_, history)| history));
-    slo_override.map(Some).map_err(|message| bad_input(with_help(message)))
+    slo_override.map(Some).map_err(bad_input)
 }
 
 fn judge((store, mut history): (Store, History), slo_override: Option<&SloOverride>) -> Result<RunResult> {
     let imposed = slo_override.map_or(Ok(None), |slo_override| slo_override.impose(&mut history));
-    let judged_by = imposed.map_err(|message| bad_input(with_help(message)))?;
+    let judged_by = imposed.map_err(bad_input)?;
     let result = judge_stored(&store, &history).map_err(|error| bad_input(format!("{error:#}")))?;
     Ok(RunResult { judged_by, ..result })
 }

@@ -10,6 +10,7 @@ use super::topology::TopologyArgs;
 use super::{Format, print_either, with_runtime};
 use crate::cluster::EngineChoice;
 use crate::host::Screen;
+use crate::model::Diagnostic;
 use crate::model::text::{self, printable};
 use crate::report::Report;
 use crate::run;
@@ -67,8 +68,10 @@ pub struct Clusters {
     engine: EngineChoice,
 }
 
-pub(super) fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=').map(|(key, value)| (key.to_owned(), value.to_owned())).ok_or("write KEY=VALUE")
+pub(super) fn key_and_value(text: &str) -> Result<(String, String), Diagnostic> {
+    text.split_once('=')
+        .map(|(key, value)| (key.to_owned(), value.to_owned()))
+        .ok_or_else(|| Diagnostic::new("write KEY=VALUE"))
 }
 
 pub fn run(args: Args, format: Format) -> Result<Exit> {

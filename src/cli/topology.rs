@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::model::Diagnostic;
 use crate::scenario::Choice;
 
 #[derive(clap::Args)]
@@ -17,9 +18,9 @@ pub struct TopologyArgs {
     images: Vec<(String, String)>,
 }
 
-fn old_and_new(text: &str) -> Result<(String, String), &'static str> {
+fn old_and_new(text: &str) -> Result<(String, String), Diagnostic> {
     let pair = text.split_once('=').filter(|(old, new)| !old.is_empty() && !new.is_empty());
-    pair.map(|(old, new)| (old.to_owned(), new.to_owned())).ok_or("write OLD=NEW")
+    pair.map(|(old, new)| (old.to_owned(), new.to_owned())).ok_or_else(|| Diagnostic::new("write OLD=NEW"))
 }
 
 impl TopologyArgs {

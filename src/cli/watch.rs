@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::exit::{Exit, bad_input, with_help};
+use super::exit::{Exit, bad_input};
 use super::limits::LimitArgs;
 use super::outputs::{claim_folder, publish, release_folder};
 use super::{Format, with_runtime};
@@ -56,7 +56,7 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
     let (probes, slo) = match &args.scenario {
         Some(file) => read_scenario(file, !args.command.is_empty()).map_err(bad_input)?,
         None => {
-            let slo = args.limits.slo(Probe::default().interval()).map_err(|refusal| bad_input(with_help(refusal)))?;
+            let slo = args.limits.slo(Probe::default().interval()).map_err(bad_input)?;
             (Probe::of_watch(&slo), slo)
         }
     };
@@ -126,7 +126,7 @@ pub fn visit(
 }
 
 fn read_scenario(file: &Path, has_command: bool) -> Result<(Vec<Probe>, Vec<Slo>), String> {
-    let source = Source::find(file)?;
+    let source = Source::find(file).map_err(|problem| problem.to_string())?;
     let plans = Scenario::load(&source, &[]).map_err(|problems| problems.to_string())?.plans;
     let plan = plans.into_iter().find(|plan| plan.is_default).expect("a scenario has a default variant");
     let refuse = |what: String, help: &str| Err(format!("{what}\n  --> {}\n  help: {help}", source.label));

@@ -1,5 +1,6 @@
 //! Every conformance check, with where its demand is written down.
 
+use super::Diagnostic;
 use super::Level::{self, Customary, Must, Should};
 
 macro_rules! clauses {
@@ -77,11 +78,13 @@ impl std::fmt::Display for Clause {
 }
 
 impl std::str::FromStr for Clause {
-    type Err = String;
+    type Err = Diagnostic;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Diagnostic> {
         let known = Clause::ALL.iter().copied().find(|clause| clause.entry().0 == text);
-        known.ok_or_else(|| format!("there is no check {text:?}\n{}", super::text::suggest(text, Clause::ALL)))
+        known.ok_or_else(|| {
+            Diagnostic::new(format!("there is no check {text:?}")).help(super::text::suggest(text, Clause::ALL))
+        })
     }
 }
 

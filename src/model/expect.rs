@@ -4,7 +4,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::schema::{OneOrMany, schema_of};
 use super::shape::{Shape, one_or_many};
-use super::{Outcome, Verdict};
+use super::{Diagnostic, Outcome, Verdict};
 
 /// The SLOs that a run is expected to break. None means that it is expected to pass.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -55,8 +55,8 @@ impl<'de> Deserialize<'de> for Expect {
             Shape::Text(text) if text == "pass" => Ok(Expect::default()),
             Shape::Map(failing) if !failing.fail.is_empty() => Ok(Expect(failing.fail)),
             _ => Err(de::Error::custom(
-                "an expectation is either a pass or a failure with its reason\n\
-                 write `pass`, or {fail: [{slo: ID, outcome: timeout}]}",
+                Diagnostic::new("an expectation is either a pass or a failure with its reason")
+                    .help("write `pass`, or {fail: [{slo: ID, outcome: timeout}]}"),
             )),
         }
     }

@@ -1,6 +1,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use super::Diagnostic;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Role {
     ControlPlane,
@@ -28,14 +30,17 @@ pub struct NodeSelector {
 }
 
 impl FromStr for NodeSelector {
-    type Err = String;
+    type Err = Diagnostic;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Diagnostic> {
         let parsed = text.rsplit_once('-').and_then(|(role, number)| {
             let role = Role::ALL.into_iter().find(|known| known.as_str() == role)?;
             Some(NodeSelector { role, number: number.parse().ok()? })
         });
-        parsed.ok_or_else(|| format!("{text:?} is not a node's name\nnodes are control-plane-N, worker-N and edge-N"))
+        parsed.ok_or_else(|| {
+            Diagnostic::new(format!("{text:?} is not a node's name"))
+                .help("nodes are control-plane-N, worker-N and edge-N")
+        })
     }
 }
 

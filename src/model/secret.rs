@@ -23,6 +23,24 @@ pub fn redact_lines(text: &str) -> String {
     text.split_inclusive('\n').map(redact).collect()
 }
 
+/// Whether a line of a file, counted from 0, may hold a secret. The file may be broken, so this errs towards yes.
+pub fn may_be_on_line(text: &str, index: usize) -> bool {
+    static ANYWHERE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?i-u)kind["']?\s*:\s*["']?Secret|stringData|PRIVATE KEY-----"#).expect("the pattern is valid")
+    });
+    static LOGIN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"://[^/\s]+@").expect("the pattern is valid"));
+    let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t', '-']).len();
+    // The line itself, last, after those that it is nested under.
+    let mut nesting: Vec<&str> = Vec::new();
+    for line in text.lines().take(index + 1).filter(|line| !line.trim().is_empty()) {
+        nesting.truncate(nesting.partition_point(|outer| indent(outer) < indent(line)));
+        nesting.push(line);
+    }
+    ANYWHERE.is_match(text)
+        || nesting.iter().any(|line| is_secret(line))
+        || nesting.last().is_some_and(|line| LOGIN.is_match(line) || redact_keys(line) != *line)
+}
+
 /// Hides the credentials of a cluster in a program's output, line by line.
 #[derive(Default)]
 pub struct KeyFilter {

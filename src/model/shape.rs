@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, IntoDeserializer, MapAccess, SeqAccess, Visitor};
 
-/// Stores a type through `Display` and `FromStr`. A parse error's second line is shown as its remedy.
+/// Stores a type through `Display` and `FromStr`.
 ///
 /// Keywords for its JSON schema may follow the type.
 macro_rules! serde_as_text {

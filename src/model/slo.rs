@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::schema::{OneOrMany, schema_of, variants_as_keys};
 use super::shape::{Shape, one_or_many, serde_as_text, variant_name, variant_named};
-use super::{NodeSelector, Span, pace};
+use super::{Diagnostic, NodeSelector, Span, pace};
 
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 #[schemars(transform = variants_as_keys)]
@@ -89,9 +89,9 @@ impl<'de> Deserialize<'de> for LostTime {
 
 /// `D`, or `D/PER`.
 impl FromStr for LostTime {
-    type Err = String;
+    type Err = Diagnostic;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Diagnostic> {
         let (within, per) = text.split_once('/').map_or((text, None), |(within, per)| (within, Some(per)));
         Ok(Self { within: within.parse()?, per: per.map(str::parse).transpose()? })
     }
@@ -109,29 +109,30 @@ impl Objective {
     }
 
     /// Refuses a limit that cannot fail, or that cannot be meant as it is written.
-    pub fn check(&self) -> Result<(), String> {
+    pub fn validate(&self) -> Result<(), Diagnostic> {
         match self {
-            Objective::MinAvailability(percent) => percent.check("minAvailability"),
-            Objective::MaxLatency { percentile, .. } => percentile.check("percentile"),
+            Objective::MinAvailability(percent) => percent.validate("minAvailability"),
+            Objective::MaxLatency { percentile, .. } => percentile.validate("percentile"),
             Objective::NoWrongAnswers(false) => {
-                Err("`noWrongAnswers: false` could never fail\nwrite true, or remove the entry".to_owned())
+                Err(Diagnostic::new("`noWrongAnswers: false` could never fail").help("write true, or remove the entry"))
             }
             Objective::MaxLost(LostTime { within, per: Some(per) }) if within >= per => {
-                Err(format!("a limit of {within} lost in any {per} could never fail\nlengthen `per`, or leave it out"))
+                Err(Diagnostic::new(format!("a limit of {within} lost in any {per} could never fail"))
+                    .help("lengthen `per`, or leave it out"))
             }
             _ => Ok(()),
         }
     }
 
     /// Refuses a limit that an outage could break unseen, between two queries.
-    pub fn check_interval(&self, interval: Span) -> Result<(), String> {
+    pub fn validate_interval(&self, interval: Span) -> Result<(), Diagnostic> {
         match self.time_limit().filter(|limit| limit.micros() < pace(interval)) {
             None => Ok(()),
-            Some(limit) => Err(format!(
-                "queries that leave every {} cannot show that a limit of {limit} is kept\n\
-                 shorten the interval, or raise the limit",
+            Some(limit) => Err(Diagnostic::new(format!(
+                "queries that leave every {} cannot show that a limit of {limit} is kept",
                 Span(Duration::from_micros(pace(interval) as u64))
-            )),
+            ))
+            .help("shorten the interval, or raise the limit")),
         }
     }
 }
@@ -223,13 +224,16 @@ impl<'de> Visitor<'de> for SloVisitor {
                 "until" => until = Some(map.next_value()?),
                 _ => {
                     if objective.replace(variant_named(&key, &mut map)?).is_some() {
-                        return Err(de::Error::custom("this SLO has two limits\nwrite one entry for each"));
+                        return Err(de::Error::custom(
+                            Diagnostic::new("this SLO has two limits").help("write one entry for each"),
+                        ));
                     }
                 }
             }
         }
-        let slo =
-            Slo::new(objective.ok_or_else(|| de::Error::custom("this SLO has no limit\nadd one, such as maxGap: 1s"))?);
+        let slo = Slo::new(objective.ok_or_else(|| {
+            de::Error::custom(Diagnostic::new("this SLO has no limit").help("add one, such as maxGap: 1s"))
+        })?);
         Ok(Slo { id: id.unwrap_or(slo.id), objective: slo.objective, probes, nodes, from, until })
     }
 }
@@ -240,25 +244,26 @@ pub struct Percent(pub f64);
 
 impl Percent {
     /// Nobody wants 1 % of the queries answered, so such a number is a fraction of one.
-    fn check(self, key: &str) -> Result<(), String> {
+    fn validate(self, key: &str) -> Result<(), Diagnostic> {
         let Self(number) = self;
         match (number * 1e11).round() / 1e9 {
             _ if number > 1.0 => Ok(()),
-            meant if meant > 1.0 => Err(format!("`{key}: {number}` means {number} %, not {meant} %\nwrite {meant}")),
-            _ => Err(format!("`{key}: {number}` means {number} %\nwrite a percentage above 1, such as 99.9")),
+            meant if meant > 1.0 => Err(Diagnostic::new(format!("`{key}: {number}` means {number} %, not {meant} %"))
+                .help(format!("write {meant}"))),
+            _ => Err(Diagnostic::new(format!("`{key}: {number}` means {number} %"))
+                .help("write a percentage above 1, such as 99.9")),
         }
     }
 }
 
 impl FromStr for Percent {
-    type Err = String;
+    type Err = Diagnostic;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Diagnostic> {
         let number = text.trim().trim_end_matches('%').trim_end().parse().ok();
-        number
-            .filter(|number| (0.0..=100.0).contains(number))
-            .map(Self)
-            .ok_or_else(|| format!("{text:?} is not a percentage\nwrite a number from 0 to 100, such as 99.9"))
+        number.filter(|number| (0.0..=100.0).contains(number)).map(Self).ok_or_else(|| {
+            Diagnostic::new(format!("{text:?} is not a percentage")).help("write a number from 0 to 100, such as 99.9")
+        })
     }
 }
 

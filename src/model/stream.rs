@@ -6,7 +6,7 @@ use hickory_proto::rr::{Name, RecordType};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Micros, Span};
+use super::{Diagnostic, Micros, Span};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -35,7 +35,7 @@ impl Client {
     }
 
     /// Refuses a name that this client answers by itself, without sending a query.
-    pub fn check_name(self, text: &str) -> Result<(), String> {
+    pub fn validate_name(self, text: &str) -> Result<(), Diagnostic> {
         const LOOPBACK_V6: &str = "1.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.ip6.arpa";
         let name = parse_name(text)?.to_ascii().trim_end_matches('.').to_lowercase();
         let is_in =
@@ -46,9 +46,8 @@ impl Client {
             _ => return Ok(()),
         };
         if zones.iter().any(is_in) || name.chars().all(|character| character.is_ascii_digit() || character == '.') {
-            return Err(format!(
-                "a resolver answers {text:?} by itself, and sends no query\nask for another name, or use plain UDP"
-            ));
+            return Err(Diagnostic::new(format!("a resolver answers {text:?} by itself, and sends no query"))
+                .help("ask for another name, or use plain UDP"));
         }
         Ok(())
     }
@@ -62,20 +61,21 @@ impl Client {
     }
 
     /// Refuses a schedule that this client could not keep, or whose queries it could not tell apart.
-    pub fn check_schedule(self, interval: Span, timeout: Span) -> Result<(), String> {
+    pub fn validate_schedule(self, interval: Span, timeout: Span) -> Result<(), Diagnostic> {
         const MOST_IN_FLIGHT: Micros = 20_000;
         let shortest = if self.is_resolver() { 10_000 } else { 10 };
         if interval.micros() < shortest {
-            return Err(format!("an interval of {interval} is too short\nuse at least {shortest}us"));
+            return Err(Diagnostic::new(format!("an interval of {interval} is too short"))
+                .help(format!("use at least {shortest}us")));
         }
         if !(Span::millis(1)..=Span::secs(60)).contains(&timeout) {
-            return Err(format!("a timeout of {timeout} is out of range\nuse 1ms to 60s"));
+            return Err(Diagnostic::new(format!("a timeout of {timeout} is out of range")).help("use 1ms to 60s"));
         }
         if timeout.micros() / interval.micros() > MOST_IN_FLIGHT {
-            return Err(format!(
-                "a query every {interval} with a timeout of {timeout} may have over {MOST_IN_FLIGHT} in flight\n\
-                 lengthen the interval or shorten the timeout"
-            ));
+            return Err(Diagnostic::new(format!(
+                "a query every {interval} with a timeout of {timeout} may have over {MOST_IN_FLIGHT} in flight"
+            ))
+            .help("lengthen the interval or shorten the timeout"));
         }
         Ok(())
     }
@@ -91,11 +91,13 @@ impl Default for QueryType {
 }
 
 impl FromStr for QueryType {
-    type Err = String;
+    type Err = Diagnostic;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Diagnostic> {
         let parsed = text.to_uppercase().parse();
-        parsed.map(Self).map_err(|_| format!("{text:?} is not a record type\nuse one such as A, AAAA, SRV or TXT"))
+        parsed.map(Self).map_err(|_| {
+            Diagnostic::new(format!("{text:?} is not a record type")).help("use one such as A, AAAA, SRV or TXT")
+        })
     }
 }
 
@@ -163,23 +165,22 @@ pub fn quiet_time(interval: Span) -> Micros {
     (25 * interval.micros()).max(Span::secs(5).micros())
 }
 
-pub fn parse_name(text: &str) -> Result<Name, String> {
-    Name::from_ascii(text)
-        .or_else(|_| Name::from_utf8(text))
-        .ok()
-        .filter(|_| !text.is_empty())
-        .ok_or_else(|| format!("{text:?} is not a DNS name\nwrite one such as kubernetes.default.svc.cluster.local"))
+pub fn parse_name(text: &str) -> Result<Name, Diagnostic> {
+    Name::from_ascii(text).or_else(|_| Name::from_utf8(text)).ok().filter(|_| !text.is_empty()).ok_or_else(|| {
+        Diagnostic::new(format!("{text:?} is not a DNS name"))
+            .help("write one such as kubernetes.default.svc.cluster.local")
+    })
 }
 
 /// An address with or without a port.
-pub fn parse_server(text: &str) -> Result<SocketAddr, String> {
+pub fn parse_server(text: &str) -> Result<SocketAddr, Diagnostic> {
     text.parse()
         .or_else(|_| text.parse::<IpAddr>().map(|address| SocketAddr::new(address, 53)))
-        .map_err(|_| format!("{text:?} is not a server's address\nwrite IP or IP:PORT"))
+        .map_err(|_| Diagnostic::new(format!("{text:?} is not a server's address")).help("write IP or IP:PORT"))
 }
 
 /// Spells an expected record's data as probes record it, so that equal data is equal text.
-pub fn parse_record(query_type: QueryType, text: &str) -> Result<String, String> {
+pub fn parse_record(query_type: QueryType, text: &str) -> Result<String, Diagnostic> {
     let words: Vec<&str> = text.split_whitespace().collect();
     let name =
         |text: &str| Some(format!("{}.", parse_name(text).ok()?.to_lowercase().to_string().trim_end_matches('.')));
@@ -193,6 +194,7 @@ pub fn parse_record(query_type: QueryType, text: &str) -> Result<String, String>
         _ => Some(text.to_owned()),
     };
     parsed.ok_or_else(|| {
-        format!("{text:?} cannot be the data of a record of type {query_type}\nchange the type or the data")
+        Diagnostic::new(format!("{text:?} cannot be the data of a record of type {query_type}"))
+            .help("change the type or the data")
     })
 }

@@ -2,35 +2,17 @@
 
 use std::fmt::Display;
 
-/// In bytes: of a file, of what a tool renders, and of what placeholders fill a file up to.
-pub const LARGEST_FILE: usize = 8 << 20;
+#[derive(Debug, thiserror::Error)]
+#[error("it is neither UTF-8 nor UTF-16 with a byte-order mark; save it as UTF-8")]
+pub struct UnknownEncoding;
 
-/// The error for a text that has grown larger than a file may be.
-pub fn check_size(what: impl Display, bytes: usize) -> Result<(), String> {
-    if bytes > LARGEST_FILE {
-        return Err(format!("{what} is larger than {} MiB\nleave out what is no part of DNS", LARGEST_FILE >> 20));
+/// Decodes a file in UTF-8, or in UTF-16 with a byte-order mark, and makes every line end in `\n`.
+pub fn decode(bytes: &[u8]) -> Result<String, UnknownEncoding> {
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    // UTF-16 without its mark is valid UTF-8 in which every other character is NUL.
+    if is_malformed || text.chars().take(2).any(|character| character == '\0') {
+        return Err(UnknownEncoding);
     }
-    Ok(())
-}
-
-/// For a message whose second line is its remedy.
-pub fn with_help(message: String) -> String {
-    message.replacen('\n', "\n  help: ", 1)
-}
-
-/// Decodes a file in UTF-8 or UTF-16, with or without a byte-order mark, and makes every line end in `\n`.
-pub fn decode(bytes: &[u8]) -> Result<String, &'static str> {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let (pairs, rest) = bytes.as_chunks();
-        let units: Vec<u16> = pairs.iter().copied().map(unit).collect();
-        String::from_utf16(&units).ok().filter(|_| rest.is_empty())
-    };
-    let text = match bytes {
-        [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => utf16(bytes, u16::from_le_bytes),
-        [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => utf16(bytes, u16::from_be_bytes),
-        _ => String::from_utf8(bytes.to_vec()).ok(),
-    };
-    let text = text.ok_or("it is neither UTF-8 nor UTF-16; save it as UTF-8")?;
     Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
 }
 

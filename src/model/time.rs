@@ -2,6 +2,8 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use super::Diagnostic;
+
 /// Microseconds: since the Unix epoch for a moment, or between two moments for a length.
 pub type Micros = i64;
 
@@ -97,15 +99,17 @@ impl Span {
 }
 
 impl FromStr for Span {
-    type Err = String;
+    type Err = Diagnostic;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Diagnostic> {
         match humantime::parse_duration(text.trim()) {
             Ok(duration) if duration <= Self::MAX.0 => Ok(Self(duration)),
-            Ok(_) => Err(format!("{text:?} is longer than 30 days\nminutes are written with a small m")),
-            Err(_) => {
-                Err(format!("{text:?} is not a duration\nwrite a number with a unit, such as 250ms, 90s or 1m30s"))
+            Ok(_) => {
+                Err(Diagnostic::new(format!("{text:?} is longer than 30 days"))
+                    .help("minutes are written with a small m"))
             }
+            Err(_) => Err(Diagnostic::new(format!("{text:?} is not a duration"))
+                .help("write a number with a unit, such as 250ms, 90s or 1m30s")),
         }
     }
 }

@@ -10,7 +10,7 @@ use serde_with::skip_serializing_none;
 use super::kind_config::KindConfig;
 use crate::dns::corefile::Version;
 use crate::model::shape::serde_as_text;
-use crate::model::{NodeSelector, Role, Span};
+use crate::model::{Diagnostic, NodeSelector, Role, Span};
 
 #[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -135,13 +135,13 @@ pub struct KubernetesVersion {
 }
 
 impl FromStr for KubernetesVersion {
-    type Err = String;
+    type Err = Diagnostic;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Diagnostic> {
         let minor = text.trim_start_matches('v').strip_prefix("1.").and_then(|minor| minor.parse().ok());
-        minor
-            .map(|minor| Self { minor })
-            .ok_or_else(|| format!("{text:?} is not a minor release of Kubernetes\nwrite one such as 1.34"))
+        minor.map(|minor| Self { minor }).ok_or_else(|| {
+            Diagnostic::new(format!("{text:?} is not a minor release of Kubernetes")).help("write one such as 1.34")
+        })
     }
 }
 
@@ -157,10 +157,12 @@ serde_as_text!(KubernetesVersion);
 pub struct CoreDnsVersion(pub Version);
 
 impl FromStr for CoreDnsVersion {
-    type Err = String;
+    type Err = Diagnostic;
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        text.parse().map(Self).map_err(|_| format!("{text:?} is not a version of CoreDNS\nwrite one such as 1.8.4"))
+    fn from_str(text: &str) -> Result<Self, Diagnostic> {
+        text.parse().map(Self).map_err(|_| {
+            Diagnostic::new(format!("{text:?} is not a version of CoreDNS")).help("write one such as 1.8.4")
+        })
     }
 }
 
@@ -176,10 +178,12 @@ serde_as_text!(CoreDnsVersion);
 pub struct Address(pub Ipv4Addr);
 
 impl FromStr for Address {
-    type Err = String;
+    type Err = Diagnostic;
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        text.parse().map(Self).map_err(|_| format!("{text:?} is not an IPv4 address\nwrite one such as 169.254.2.1"))
+    fn from_str(text: &str) -> Result<Self, Diagnostic> {
+        text.parse().map(Self).map_err(|_| {
+            Diagnostic::new(format!("{text:?} is not an IPv4 address")).help("write one such as 169.254.2.1")
+        })
     }
 }
 

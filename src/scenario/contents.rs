@@ -11,8 +11,7 @@ use super::validate::Findings;
 use super::{Choice, Layout, Plan, Source, builtin_topologies, read_files};
 use crate::dns::corefile::Inspection;
 use crate::dns::manifest::{File, Kind, placeholder};
-use crate::model::text;
-use crate::model::yaml::Diagnostic;
+use crate::model::{Diagnostic, text};
 
 #[derive(Clone, Debug, Default)]
 pub struct Contents {
@@ -75,7 +74,7 @@ impl Contents {
         files: &[File],
         set: &mut BTreeMap<String, String>,
         offered: &[(String, String)],
-    ) -> Result<Vec<Value>, String> {
+    ) -> Result<Vec<Value>, Diagnostic> {
         let values: Vec<_> = set.clone().into_iter().chain(offered.iter().cloned()).collect();
         let mut used = BTreeSet::new();
         let filled = placeholder::fill(files, &values, &mut used)?;
@@ -83,15 +82,19 @@ impl Contents {
             return Err(placeholder::unknown(key, files));
         }
         set.extend(values.into_iter().filter(|(key, _)| used.contains(key)));
-        set.iter().try_for_each(|(key, value)| placeholder::check_value(key, value))?;
+        set.iter().try_for_each(|(key, value)| placeholder::validate_value(key, value))?;
 
         let (mut objects, mut corefiles) = (Vec::new(), Vec::new());
         for file in &filled {
             match file.kind() {
-                Kind::Manifest => objects.extend(file.objects().map_err(|problem| in_file(&file.name, &problem))?),
+                Kind::Manifest => objects.extend(file.objects().map_err(|problem| problem.of_named_file(&file.name))?),
                 Kind::Corefile => corefiles.push(file),
-                Kind::Fragment => return Err(format!("{} has no server block\nname a whole Corefile", file.name)),
-                Kind::Other(cause) => return Err(format!("{}: {cause}", file.name)),
+                Kind::Fragment => {
+                    return Err(
+                        Diagnostic::new(format!("{} has no server block", file.name)).help("name a whole Corefile")
+                    );
+                }
+                Kind::Other(cause) => return Err(cause.context(&file.name)),
             }
         }
         // The address of a Service and the name of an image are made to fit the cluster anyway.
@@ -101,25 +104,18 @@ impl Contents {
         let in_corefiles =
             corefiles.iter().flat_map(|file| placeholder::in_corefile(&file.text).into_iter().map(|it| (*file, it)));
         if let Some((file, unfilled)) = found.map(|(at, it)| (objects[at].file, it)).chain(in_corefiles).next() {
-            let (message, fix) = unfilled.explain();
-            return Err(format!("{}:{}: {message}\n{fix}", file.name, unfilled.line));
+            return Err(unfilled.explain().context(format!("{}:{}", file.name, unfilled.line)));
         }
         for file in corefiles {
             if let Some(error) = Inspection::of(&file.text).err() {
-                return Err(format!("{}: {error}\nmend that file", file.name));
+                return Err(Diagnostic::new(format!("{}: {error}", file.name)).help("mend that file"));
             }
             if self.corefile.replace(file.text.clone()).is_some() {
-                return Err(format!("{} is a second Corefile\nname one only", file.name));
+                return Err(Diagnostic::new(format!("{} is a second Corefile", file.name)).help("name one only"));
             }
         }
         Ok(objects.into_iter().map(|object| object.value).collect())
     }
-}
-
-/// A problem of another file than the scenario's, as a message with its remedy.
-pub(super) fn in_file(name: &str, problem: &Diagnostic) -> String {
-    let line = problem.mark.map(|mark| format!(":{}", mark.line)).unwrap_or_default();
-    format!("{name}{line}: {problem}\n{}", problem.help.as_deref().unwrap_or("mend that file"))
 }
 
 /// `overrides` that are no parameters may fill placeholders, and then count as parameters.
@@ -142,7 +138,9 @@ pub(super) fn read(
         }
     }
     if !choice.values.is_empty() && !plan.topology.0.iter().any(|part| matches!(part.origin, Origin::Helm(_))) {
-        findings.add_unplaced("--values is for a Helm chart, and the topology has none\nname one with --topology");
+        findings.add_unplaced(
+            Diagnostic::new("--values is for a Helm chart, and the topology has none").help("name one with --topology"),
+        );
     }
 }
 
@@ -154,7 +152,7 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn read(&mut self, part: &mut Part) -> Result<(), String> {
+    fn read(&mut self, part: &mut Part) -> Result<(), Diagnostic> {
         // A built-in scenario has no folder, but the paths of the command line are absolute.
         let dir = self.source.dir.as_deref().unwrap_or(Path::new("/"));
         let (installer, files) = match &mut part.origin {
@@ -166,7 +164,9 @@ impl Reader<'_> {
                 let known: Vec<String> = builtin_topologies().into_iter().map(|(name, _)| name).collect();
                 if !known.contains(name) {
                     let help = text::suggest(name, known);
-                    return Err(format!("{name:?} is neither a built-in topology nor a file\n{help}"));
+                    return Err(
+                        Diagnostic::new(format!("{name:?} is neither a built-in topology nor a file")).help(help)
+                    );
                 }
                 self.contents.keeps_kubeadm |= name == KUBEADM;
                 let path = (name != KUBEADM).then(|| format!("builtin:topologies/{name}.yaml"));
@@ -176,12 +176,11 @@ impl Reader<'_> {
                 (Installer::Builtin, vec![self.builtin(path.clone())?])
             }
             Origin::Manifests(path) => {
-                let mut files = read_files(&dir.join(&path)).map_err(|error| match error.contains('\n') {
-                    true => error,
-                    false => format!("{error}\npaths in a scenario start from its folder"),
-                })?;
+                let mut files = read_files(&dir.join(&path))
+                    .map_err(|error| error.or_help("paths in a scenario start from its folder"))?;
                 if files.is_empty() {
-                    return Err(format!("{path} holds no manifest and no Corefile\nname the files themselves"));
+                    return Err(Diagnostic::new(format!("{path} holds no manifest and no Corefile"))
+                        .help("name the files themselves"));
                 }
                 // Beside manifests, a Corefile is the source of their ConfigMap, and fragments are imported by it.
                 if files.iter().any(|file| file.kind() == Kind::Manifest) {
@@ -192,7 +191,9 @@ impl Reader<'_> {
             Origin::Kustomize(path) => {
                 let full = dir.join(&path);
                 let (Layout::Kustomization, folder) = Layout::of(&full) else {
-                    return Err(format!("{path} has no kustomization.yaml\nname the folder that has"));
+                    return Err(
+                        Diagnostic::new(format!("{path} has no kustomization.yaml")).help("name the folder that has")
+                    );
                 };
                 // What they fill shows only once it is rendered. Parameters are not written in capitals.
                 part.set.extend(self.offered.iter().filter(|(key, _)| *key == key.to_uppercase()).cloned());
@@ -208,46 +209,43 @@ impl Reader<'_> {
     }
 
     /// A built-in manifest says in a comment what in it is not the real thing.
-    fn builtin(&mut self, path: String) -> Result<File, String> {
+    fn builtin(&mut self, path: String) -> Result<File, Diagnostic> {
         let text = self.source.read(&path)?;
         self.contents.notes.extend(text.lines().filter_map(|line| line.strip_prefix("# Stand-in: ")).map(String::from));
         Ok(File { text, name: path })
     }
 
-    fn chart(&self, helm: &mut Helm, dir: &Path) -> Result<Chart, String> {
+    fn chart(&self, helm: &mut Helm, dir: &Path) -> Result<Chart, Diagnostic> {
         helm.values.extend(self.choice.values.iter().map(|path| Values::File(absolute(path))));
         let local = dir.join(&helm.chart);
         let path = match Layout::of(&local) {
             _ if helm.repo.is_some() => None,
             (Layout::Chart, path) if path.exists() => Some(absolute(path).into()),
             _ if local.exists() || helm.chart.starts_with(['.', '/', '-']) || !helm.chart.contains('/') => {
-                return Err(format!(
-                    "{} is no Helm chart\nname a folder with a Chart.yaml, an archive, or REPO/NAME",
-                    helm.chart
-                ));
+                return Err(Diagnostic::new(format!("{} is no Helm chart", helm.chart))
+                    .help("name a folder with a Chart.yaml, an archive, or REPO/NAME"));
             }
             _ => None,
         };
         if path.is_some() && helm.version.is_some() {
-            return Err(format!("{} is a local chart, and has one version\nremove `version`", helm.chart));
+            return Err(Diagnostic::new(format!("{} is a local chart, and has one version", helm.chart))
+                .help("remove `version`"));
         }
         if !text::is_label(&helm.release) {
-            return Err(format!(
-                "{:?} cannot name a release\nuse up to 40 small letters, digits and dashes",
-                helm.release
-            ));
+            return Err(Diagnostic::new(format!("{:?} cannot name a release", helm.release))
+                .help("use up to 40 small letters, digits and dashes"));
         }
         let file = |values: &Values| match values {
             Values::File(path) => {
                 let text = super::read_text(&dir.join(path))?;
-                crate::model::yaml::check_limits(&text).map_err(|problem| in_file(path, &problem))?;
+                crate::model::yaml::validate_limits(&text).map_err(|problem| problem.of_named_file(path))?;
                 Ok(File { name: Run::file_name(path).to_owned(), text })
             }
             Values::Inline(values) => {
                 Ok(File { name: "values".to_owned(), text: serde_json::json!(values).to_string() })
             }
         };
-        let values = helm.values.iter().map(file).collect::<Result<_, String>>()?;
+        let values = helm.values.iter().map(file).collect::<Result<_, Diagnostic>>()?;
         Ok(Chart { settings: helm.clone(), path, values, program: PathBuf::new() })
     }
 }

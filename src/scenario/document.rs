@@ -6,8 +6,8 @@ use super::limits::MOST_VARIANTS;
 use super::params::Params;
 use super::validate::Purpose;
 use super::{Choice, Plan, Source, other_topologies, validate};
-use crate::model::text;
-use crate::model::yaml::{self, Diagnostic, Diagnostics, Entry, Node, Value};
+use crate::model::yaml::{self, Entry, Node, Value};
+use crate::model::{Diagnostic, Diagnostics, text};
 
 pub(super) const API_VERSION: &str = "dnsdrill/v1";
 /// Keys that a variant cannot replace.
@@ -41,7 +41,7 @@ impl Scenario {
         choice: &Choice,
     ) -> Result<Self, Diagnostics> {
         let (is_custom, nothing) = (!choice.topologies.is_empty(), Choice::default());
-        let fail = |problems| Diagnostics::new(&source.label, problems);
+        let fail = |problems| Diagnostics::in_file(&source.label, &source.text, problems);
         let root = only_document(&source.text).map_err(|problem| fail(vec![problem]))?;
         let variants = variants(&root).map_err(|problem| fail(vec![problem]))?;
         let (mut plans, mut problems) = (Vec::new(), Vec::new());
@@ -54,7 +54,7 @@ impl Scenario {
         }
         if let Some(second) = plans.iter().filter(|plan| plan.is_default).nth(1) {
             let mark = root.locate(&format!("variants/{}/default", second.variant));
-            problems.push(Diagnostic::new("two variants are the default\nkeep `default: true` on one").at(mark));
+            problems.push(Diagnostic::new("two variants are the default").help("keep `default: true` on one").at(mark));
         }
         if !problems.is_empty() {
             return Err(fail(problems));
@@ -74,7 +74,7 @@ impl Scenario {
                 }
                 Ok(_) => {}
                 Err(problems) if problems.iter().all(|problem| problem.mark.is_none()) => {
-                    return Err(Diagnostics::new("--topology", problems));
+                    return Err(Diagnostics::in_file("--topology", "", problems));
                 }
                 Err(problems) => return Err(fail(problems)),
             }
@@ -88,9 +88,9 @@ fn only_document(text: &str) -> Result<Node, Diagnostic> {
     let mut documents = yaml::parse(text)?.into_iter();
     let root = documents.next().ok_or_else(|| Diagnostic::new("the file is empty").help(&start))?;
     if let Some(second) = documents.next() {
-        return Err(
-            Diagnostic::new("the file holds a second document\nput each scenario in a file of its own").at(second.mark)
-        );
+        return Err(Diagnostic::new("the file holds a second document")
+            .help("put each scenario in a file of its own")
+            .at(second.mark));
     }
     root.entries().map_err(|problem| problem.help(&start))?;
     for (key, wanted) in [("apiVersion", API_VERSION), ("kind", "Scenario")] {
@@ -107,8 +107,9 @@ fn only_document(text: &str) -> Result<Node, Diagnostic> {
 fn variants(root: &Node) -> Result<Vec<Entry>, Diagnostic> {
     let declared = root.get("variants").map_or(Ok(&[][..]), Node::entries)?;
     if let Some(excess) = declared.get(MOST_VARIANTS) {
-        let text = format!("there are more than {MOST_VARIANTS} variants\nsplit the scenario, or use --set");
-        return Err(Diagnostic::new(text).at(excess.mark));
+        let problem = Diagnostic::new(format!("there are more than {MOST_VARIANTS} variants"))
+            .help("split the scenario, or use --set");
+        return Err(problem.at(excess.mark));
     }
     if let Some(odd) = declared.iter().find(|variant| !text::is_label(&variant.key)) {
         return Err(validate::bad_name("variant", &odd.key).at(odd.mark));
@@ -154,7 +155,9 @@ fn read(
             "default" => is_default = entry.node.read()?,
             "summary" => summary = params.fill(&entry.node)?.read()?,
             key if FILE_KEYS.contains(&key) => {
-                return Err(Diagnostic::new(format!("a variant cannot set {key:?}\nmove it to the top")).at(entry.mark));
+                return Err(Diagnostic::new(format!("a variant cannot set {key:?}"))
+                    .help("move it to the top")
+                    .at(entry.mark));
             }
             key => {
                 entries.retain(|general| general.key != key);

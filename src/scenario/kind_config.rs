@@ -8,13 +8,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::cluster::ProxyMode;
-use super::contents::in_file;
 use super::topology::absolute;
 use super::validate::Findings;
 use super::{ClusterSpec, IpFamily, Source};
 use crate::dns::manifest::{list_at, text_at};
-use crate::model::yaml::{self, Diagnostic, Json, Node};
-use crate::model::{NodeSelector, Role, text};
+use crate::model::yaml::{self, Json, Node};
+use crate::model::{Diagnostic, NodeSelector, Role, text};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -81,9 +80,10 @@ struct Networking {
 pub(super) fn read(cluster: &mut ClusterSpec, source: &Source, findings: &mut Findings<'_>) {
     let Some(path) = cluster.kind_config.clone() else { return };
     let problems = match source.read(&path) {
-        Ok(text) => {
-            adopt(cluster, &text, source.dir.as_deref()).iter().map(|problem| in_file(&path, problem)).collect()
-        }
+        Ok(text) => adopt(cluster, &text, source.dir.as_deref())
+            .into_iter()
+            .map(|problem| problem.of_named_file(&path))
+            .collect(),
         Err(error) => vec![error],
     };
     problems.into_iter().for_each(|problem| findings.add("cluster/kindConfig", problem));
@@ -93,8 +93,9 @@ fn adopt(cluster: &mut ClusterSpec, text: &str, dir: Option<&Path>) -> Vec<Diagn
     let parse = || {
         let is_kinds = |root: &Node| root.get("kind").and_then(Node::text) == Some("Cluster");
         let root = yaml::parse(text)?.into_iter().find(is_kinds);
-        let root =
-            root.ok_or_else(|| Diagnostic::new("this is no configuration of kind\nthat starts with `kind: Cluster`"))?;
+        let root = root.ok_or_else(|| {
+            Diagnostic::new("this is no configuration of kind").help("that starts with `kind: Cluster`")
+        })?;
         Ok((root.read::<KindConfig>()?, root))
     };
     let (mut config, root) = match parse() {
@@ -121,18 +122,20 @@ fn adopt(cluster: &mut ClusterSpec, text: &str, dir: Option<&Path>) -> Vec<Diagn
         mount["hostPath"] = absolute(&dir.unwrap_or(Path::new(".")).join(text_at(mount, "hostPath"))).into();
     }
     cluster.kind = Some(Box::new(config));
-    problems.into_iter().map(|(path, text)| Diagnostic::new(text).at(root.locate(&path))).collect()
+    problems.into_iter().map(|(path, problem)| problem.at(root.locate(&path))).collect()
 }
 
 /// The IPv4 range of a list that may also have one of IPv6.
-fn service_range(list: &str) -> Result<Option<Ipv4Net>, String> {
+fn service_range(list: &str) -> Result<Option<Ipv4Net>, Diagnostic> {
     let ranges = list.split(',').map(|range| range.trim().parse::<IpNet>()).collect::<Result<Vec<_>, _>>();
-    let ranges = ranges.map_err(|_| format!("{list:?} is not a range of addresses\nwrite one such as 10.96.0.0/16"))?;
+    let ranges = ranges.map_err(|_| {
+        Diagnostic::new(format!("{list:?} is not a range of addresses")).help("write one such as 10.96.0.0/16")
+    })?;
     match ranges.into_iter().find_map(|range| if let IpNet::V4(range) = range { Some(range.trunc()) } else { None }) {
-        Some(range) if !ClusterSpec::may_hold_services(range) => Err(format!(
-            "{range} overlaps the range of pods or of nodes\navoid {}",
-            text::list(ClusterSpec::TAKEN_RANGES, "and")
-        )),
+        Some(range) if !ClusterSpec::may_hold_services(range) => {
+            Err(Diagnostic::new(format!("{range} overlaps the range of pods or of nodes"))
+                .help(format!("avoid {}", text::list(ClusterSpec::TAKEN_RANGES, "and"))))
+        }
         range => Ok(range),
     }
 }
@@ -155,49 +158,55 @@ impl KindConfig {
     }
 
     /// What cannot work, each with its place in the file.
-    fn obstacles(&self) -> Vec<(String, String)> {
+    fn obstacles(&self) -> Vec<(String, Diagnostic)> {
         let mut found = Vec::new();
-        let mut refuse =
-            |applies: bool, path: &str, text: &str| found.extend(applies.then(|| (path.into(), text.into())));
+        let mut refuse = |applies: bool, path: &str, problem| found.extend(applies.then(|| (path.into(), problem)));
         let networking = &self.networking;
         refuse(
             (&*self.kind, &*self.api_version) != ("Cluster", "kind.x-k8s.io/v1alpha4"),
             "apiVersion",
-            "kind does not read this version\nwrite kind.x-k8s.io/v1alpha4",
+            Diagnostic::new("kind does not read this version").help("write kind.x-k8s.io/v1alpha4"),
         );
         refuse(
             networking.disable_default_cni,
             "networking/disableDefaultCNI",
-            "no pod would start, since dnsdrill installs no other pod network\n\
-             remove this line; or build that cluster yourself, and use `dnsdrill watch`",
+            Diagnostic::new("no pod would start, since dnsdrill installs no other pod network")
+                .help("remove this line; or build that cluster yourself, and use `dnsdrill watch`"),
         );
         refuse(
             networking.kube_proxy_mode.is_some() && self.proxy_mode().is_none(),
             "networking/kubeProxyMode",
-            "dnsdrill runs kube-proxy with iptables or nftables, and installs nothing in its place\nwrite one of these",
+            Diagnostic::new("dnsdrill runs kube-proxy with iptables or nftables, and installs nothing in its place")
+                .help("write one of these"),
         );
         let other = self.nodes.iter().position(|node| node.image.is_some() && node.image.as_deref() != self.image());
         refuse(
             other.is_some(),
             &format!("nodes/{}/image", other.unwrap_or_default()),
-            "the nodes have different images, and dnsdrill starts all from one\ngive them the same",
+            Diagnostic::new("the nodes have different images, and dnsdrill starts all from one")
+                .help("give them the same"),
         );
         for (place, patch) in self.patches() {
-            let cause = patch.as_ref().err().map(|problem| format!(": {problem}")).unwrap_or_default();
+            let cause = patch.as_ref().err().map(|problem| format!(": {}", problem.message)).unwrap_or_default();
             let patch = patch.unwrap_or_default();
             let domains = [text_at(&patch, "networking/dnsDomain"), text_at(&patch, "clusterDomain")];
             let skips_addon = |phase: &Value| phase.as_str().is_some_and(|phase| phase.starts_with("addon"));
-            refuse(!patch.is_object(), &place, &format!("this patch is not a YAML map{cause}\nmend it"));
+            refuse(
+                !patch.is_object(),
+                &place,
+                Diagnostic::new(format!("this patch is not a YAML map{cause}")).help("mend it"),
+            );
             refuse(
                 domains.iter().any(|domain| !["", "cluster.local"].contains(domain)),
                 &place,
-                "the probes ask for names in cluster.local\nremove the domain from this patch",
+                Diagnostic::new("the probes ask for names in cluster.local").help("remove the domain from this patch"),
             );
             refuse(
                 list_at(&patch, "skipPhases").iter().any(skips_addon)
                     || [&patch["dns"], &patch["proxy"]].iter().any(|addon| addon["disabled"] == true),
                 &place,
-                "dnsdrill needs kubeadm's add-ons to start from\nlet kubeadm install them: a topology replaces its DNS",
+                Diagnostic::new("dnsdrill needs kubeadm's add-ons to start from")
+                    .help("let kubeadm install them: a topology replaces its DNS"),
             );
         }
         found

@@ -2,7 +2,7 @@
 
 use super::validate::Findings;
 use super::{Ask, ClusterSpec, Plan, Preset, Probe};
-use crate::model::{NodeSelector, SECOND};
+use crate::model::{Diagnostic, NodeSelector, SECOND};
 
 pub const MOST_VARIANTS: usize = 100;
 const MOST_ENTRIES: usize = 1000;
@@ -10,10 +10,14 @@ const MOST_ENTRIES: usize = 1000;
 const MOST_QUERIES: i64 = 100_000;
 
 /// Whether the plan is small enough for the other checks, some of which compare everything with everything.
-pub fn check_size(plan: &Plan, findings: &mut Findings<'_>) -> bool {
+pub fn validate_size(plan: &Plan, findings: &mut Findings<'_>) -> bool {
     let (nodes, most) = (plan.cluster.nodes().len(), ClusterSpec::MOST_NODES);
     if nodes > most {
-        findings.add("cluster", format!("this cluster has {nodes} nodes, which is too many\nuse at most {most}"));
+        findings.add(
+            "cluster",
+            Diagnostic::new(format!("this cluster has {nodes} nodes, which is too many"))
+                .help(format!("use at most {most}")),
+        );
     }
     let lists = [
         ("setup", plan.setup.len()),
@@ -23,26 +27,28 @@ pub fn check_size(plan: &Plan, findings: &mut Findings<'_>) -> bool {
     ];
     let long: Vec<_> = lists.into_iter().filter(|(_, length)| *length > MOST_ENTRIES).collect();
     for (key, length) in &long {
-        findings.add(key, format!("`{key}` has {length} entries\nuse at most {MOST_ENTRIES}, or split the scenario"));
+        findings.add(
+            key,
+            Diagnostic::new(format!("`{key}` has {length} entries"))
+                .help(format!("use at most {MOST_ENTRIES}, or split the scenario")),
+        );
     }
     nodes <= most && long.is_empty()
 }
 
-pub fn check_rate(plan: &Plan, findings: &mut Findings<'_>) {
+pub fn validate_rate(plan: &Plan, findings: &mut Findings<'_>) {
     let nodes = plan.cluster.nodes();
     let rate = |probe: &Probe| {
         let names = if matches!(probe.ask, Ask::Preset(Preset::Nodes)) { nodes.len() as i64 } else { 1 };
         names * SECOND / probe.interval().micros()
     };
     // A schedule that is wrong by itself has been reported already.
-    let sound = plan.probes.iter().filter(|it| it.client.check_schedule(it.interval(), it.timeout()).is_ok());
+    let sound = plan.probes.iter().filter(|it| it.client.validate_schedule(it.interval(), it.timeout()).is_ok());
     let sent: Vec<(Vec<NodeSelector>, i64)> = sound.map(|probe| (probe.nodes_in(&plan.cluster), rate(probe))).collect();
     let total = |node| sent.iter().filter(|(from, _)| from.contains(node)).map(|(_, rate)| rate).sum::<i64>();
     if let Some(node) = nodes.iter().find(|node| total(node) > MOST_QUERIES) {
-        let text = format!(
-            "the probes would send {} queries a second from {node}\nlengthen their intervals, for at most {MOST_QUERIES}",
-            total(node)
-        );
-        findings.add("probes", text);
+        let problem = Diagnostic::new(format!("the probes would send {} queries a second from {node}", total(node)))
+            .help(format!("lengthen their intervals, for at most {MOST_QUERIES}"));
+        findings.add("probes", problem);
     }
 }

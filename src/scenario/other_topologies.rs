@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use crate::model::yaml::{self, Diagnostic, Entry, Node, Value};
+use crate::model::Diagnostic;
+use crate::model::yaml::{self, Entry, Node, Value};
 
 pub const KEY: &str = "otherTopologies";
 
@@ -12,8 +13,9 @@ pub fn variant(root: &Node, default: &Entry) -> Result<Entry, Diagnostic> {
         default.node.entries()?.iter().filter(|entry| entry.key != "summary").cloned().collect();
     for entry in root.get(KEY).map_or(Ok(&[][..]), Node::entries)? {
         if ["topology", "expect", "default"].contains(&entry.key.as_str()) {
-            let text = format!("{KEY} cannot set {:?}\nthe topology is the user's, and is expected to pass", entry.key);
-            return Err(Diagnostic::new(text).at(entry.mark));
+            let problem = Diagnostic::new(format!("{KEY} cannot set {:?}", entry.key))
+                .help("the topology is the user's, and is expected to pass");
+            return Err(problem.at(entry.mark));
         }
         let mut entry = entry.clone();
         if let Some(general) = default.node.get("params").filter(|_| entry.key == "params") {

@@ -3,7 +3,8 @@
 use std::cell::Cell;
 use std::collections::BTreeMap;
 
-use crate::model::yaml::{self, Diagnostic, Entry, MOST_VALUES, Node, Value};
+use crate::model::Diagnostic;
+use crate::model::yaml::{self, Entry, MOST_VALUES, Node, Value};
 
 /// How many parameters may refer to each other in a row.
 const LONGEST_CHAIN: usize = 9;
@@ -35,7 +36,7 @@ impl Params {
                 Value::Scalar { plain, .. } => Value::Scalar { text: text.clone(), plain },
                 _ => {
                     let refuse = |cause| Diagnostic::new(format!("--set {name} needs a list or a map, in YAML{cause}"));
-                    let parsed = yaml::parse(text).map_err(|problem| refuse(format!(": {problem}")));
+                    let parsed = yaml::parse(text).map_err(|problem| refuse(format!(": {}", problem.message)));
                     let document = parsed.and_then(|mut all| all.pop().ok_or_else(|| refuse(String::new())));
                     document.map_err(|problem| problem.at(param.node.mark))?.value
                 }
@@ -52,7 +53,7 @@ impl Params {
 
     pub fn fill(&self, node: &Node) -> Result<Node, Diagnostic> {
         let filled = self.fill_at(node, 0)?;
-        filled.check_depth().map(|()| filled)
+        filled.validate_depth().map(|()| filled)
     }
 
     fn fill_at(&self, node: &Node, chain: usize) -> Result<Node, Diagnostic> {
@@ -95,18 +96,19 @@ impl Params {
             match value.text() {
                 Some(_) if whole && plain => return Ok(Node { mark: node.mark, ..value }),
                 Some(part) if is_script && !whole && !part.chars().all(is_inert) => {
-                    let text = format!(
-                        "the parameter {name} is {part:?}, and a shell would read that as code\n\
-                         hand it over with env: {{VALUE: $({name})}}, and write \"$VALUE\" in the script"
-                    );
-                    return Err(Diagnostic::new(text).at(node.mark));
+                    let problem = Diagnostic::new(format!(
+                        "the parameter {name} is {part:?}, and a shell would read that as code"
+                    ))
+                    .help(format!("hand it over with env: {{VALUE: $({name})}}, and write \"$VALUE\" in the script"));
+                    return Err(problem.at(node.mark));
                 }
                 Some(part) => filled.push_str(part),
                 None if whole => return Ok(value),
                 None => {
                     return Err(Diagnostic::new(format!(
-                        "the parameter {name} is a list or a map, and cannot be part of a text\nlet it stand alone"
+                        "the parameter {name} is a list or a map, and cannot be part of a text"
                     ))
+                    .help("let it stand alone")
                     .at(node.mark));
                 }
             }
@@ -118,16 +120,16 @@ impl Params {
     fn value(&self, param: &Param, chain: usize) -> Result<Node, Diagnostic> {
         if chain >= LONGEST_CHAIN {
             return Err(Diagnostic::new(format!(
-                "parameters refer to each other in a circle, or more than {LONGEST_CHAIN} in a row\n\
-                 give one of them a value of its own"
-            )));
+                "parameters refer to each other in a circle, or more than {LONGEST_CHAIN} in a row"
+            ))
+            .help("give one of them a value of its own"));
         }
         let value = if param.literal { param.node.clone() } else { self.fill_at(&param.node, chain + 1)? };
         self.expanded.set(self.expanded.get() + value.size());
         if self.expanded.get() > MOST_VALUES {
-            let text =
-                format!("the parameters expand to more than {MOST_VALUES} values\nuse the large ones less often");
-            return Err(Diagnostic::new(text));
+            let problem = Diagnostic::new(format!("the parameters expand to more than {MOST_VALUES} values"))
+                .help("use the large ones less often");
+            return Err(problem);
         }
         Ok(value)
     }

@@ -122,14 +122,7 @@ impl Plan {
     }
 
     pub fn to_yaml(&self) -> String {
-        // By way of JSON, which writes an enum as a map with one key, as scenario files do.
-        let json = serde_json::to_string(self).expect("a plan is plain data");
-        // The writer takes these two for line breaks, as YAML 1.1 did, and would indent the text after them.
-        if json.contains(['\u{2028}', '\u{2029}']) {
-            return json.replace('\u{2028}', r"\u2028").replace('\u{2029}', r"\u2029") + "\n";
-        }
-        let ordered: yaml_serde::Value = serde_json::from_str(&json).expect("this JSON was just written");
-        yaml_serde::to_string(&ordered).expect("JSON is YAML")
+        crate::model::yaml::to_string(self)
     }
 }
 

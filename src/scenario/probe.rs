@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 use super::{ClusterSpec, Namespace, NodeRef, Nodes};
 use crate::model::schema::OneOrMany;
 use crate::model::shape::{Shape, one_or_many, serde_as_text};
-use crate::model::{self, Answer, Client, Expected, NodeSelector, QueryType, Slo, Span};
+use crate::model::{self, Answer, Client, Diagnostic, Expected, NodeSelector, QueryType, Slo, Span};
 
 #[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -82,42 +82,52 @@ impl Probe {
     }
 
     /// What is wrong with its keys among themselves: each such key, and why.
-    pub(super) fn problems(&self) -> Vec<(&'static str, String)> {
+    pub(super) fn problems(&self) -> Vec<(&'static str, Diagnostic)> {
         let mut problems = Vec::new();
-        let mut require = |holds: bool, key, text: &str| problems.extend((!holds).then(|| (key, text.to_owned())));
+        let mut require = |holds: bool, key, problem| problems.extend((!holds).then_some((key, problem)));
         if self.client == Client::Glibc {
             require(
                 self.server == Server::ResolvConf,
                 "server",
-                "glibc asks only the servers of resolv.conf\nleave `server` out",
+                Diagnostic::new("glibc asks only the servers of resolv.conf").help("leave `server` out"),
             );
             let timeout = self.timeout().0;
             let fits = timeout.subsec_nanos() == 0 && timeout.as_secs() <= 30;
-            require(fits, "timeout", "glibc cannot wait for that long\nuse whole seconds, up to 30s");
+            require(
+                fits,
+                "timeout",
+                Diagnostic::new("glibc cannot wait for that long").help("use whole seconds, up to 30s"),
+            );
             let changes = matches!(self.ask, Ask::Record { .. } | Ask::Preset(Preset::Nodes));
             require(
                 !changes,
                 "ask",
-                "glibc tells no TTL, so a changing record cannot be judged\nuse `client: hickory`",
+                Diagnostic::new("glibc tells no TTL, so a changing record cannot be judged")
+                    .help("use `client: hickory`"),
             );
             let is_address = match self.ask {
                 Ask::Question { query_type, .. } => query_type.0.is_ip_addr(),
                 _ => true,
             };
-            require(is_address, "ask", "glibc looks up only addresses\nuse the type A or AAAA, or `client: hickory`");
+            require(
+                is_address,
+                "ask",
+                Diagnostic::new("glibc looks up only addresses").help("use the type A or AAAA, or `client: hickory`"),
+            );
         }
         let word = "[A-Za-z0-9]([-\\w.]{0,61}[A-Za-z0-9])?";
         let label =
             Regex::new(&format!("(?-u)^([-a-z0-9.]{{1,253}}/)?{word}=({word})?$")).expect("the pattern is valid");
         for pair in self.labels.iter().map(|(key, value)| format!("{key}={value}")) {
-            let text =
-                format!("{pair:?} cannot be a pod's label\nuse up to 63 letters, digits, dashes and dots on each side");
-            require(label.is_match(&pair), "labels", &text);
+            let problem = Diagnostic::new(format!("{pair:?} cannot be a pod's label"))
+                .help("use up to 63 letters, digits, dashes and dots on each side");
+            require(label.is_match(&pair), "labels", problem);
         }
-        problems
-            .extend(self.client.check_schedule(self.interval(), self.timeout()).err().map(|error| ("interval", error)));
+        problems.extend(
+            self.client.validate_schedule(self.interval(), self.timeout()).err().map(|error| ("interval", error)),
+        );
         if let Ask::Question { name, .. } = &self.ask {
-            problems.extend(self.client.check_name(name).err().map(|error| ("ask", error)));
+            problems.extend(self.client.validate_name(name).err().map(|error| ("ask", error)));
         }
         problems
     }
@@ -161,7 +171,7 @@ pub enum Preset {
 
 impl Ask {
     /// Checks a question's `expect`, and spells it in one way.
-    pub fn spell(query_type: QueryType, expect: &[String]) -> Result<Vec<String>, String> {
+    pub fn spell(query_type: QueryType, expect: &[String]) -> Result<Vec<String>, Diagnostic> {
         let spell = |data: &String| match data.to_lowercase().as_str() {
             word @ ("nxdomain" | "nodata") if expect.len() == 1 => Ok(word.to_owned()),
             _ => model::parse_record(query_type, data),
@@ -209,9 +219,9 @@ impl<'de> Deserialize<'de> for Ask {
                     expect: Ask::spell(query_type, &expect).map_err(de::Error::custom)?,
                 })
             }
-            Shape::Map(_) => {
-                Err(de::Error::custom("this does not say what to ask\nwrite {record: NAME}, or {name, type, expect}"))
-            }
+            Shape::Map(_) => Err(de::Error::custom(
+                Diagnostic::new("this does not say what to ask").help("write {record: NAME}, or {name, type, expect}"),
+            )),
         }
     }
 }
@@ -227,15 +237,17 @@ pub enum Server {
 }
 
 impl FromStr for Server {
-    type Err = String;
+    type Err = Diagnostic;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Diagnostic> {
         match text {
             "resolvConf" => Ok(Server::ResolvConf),
             "service" => Ok(Server::Service),
             "replicas" => Ok(Server::Replicas),
-            _ => (model::parse_server(text).map(Server::Address))
-                .map_err(|_| format!("{text:?} is not a server\nwrite resolvConf, service, replicas, IP or IP:PORT")),
+            _ => (model::parse_server(text).map(Server::Address)).map_err(|_| {
+                Diagnostic::new(format!("{text:?} is not a server"))
+                    .help("write resolvConf, service, replicas, IP or IP:PORT")
+            }),
         }
     }
 }

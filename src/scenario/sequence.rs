@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use super::step::{Claim, Record};
 use super::validate::Findings;
 use super::{Action, NodeRef, Plan, Step};
-use crate::model::{NodeSelector, Role, text};
+use crate::model::{Diagnostic, NodeSelector, Role, text};
 
 /// Every step with its place in the file and its name in messages, setup first.
 pub fn steps(plan: &Plan) -> impl Iterator<Item = (String, String, &Step)> {
@@ -19,13 +19,16 @@ pub fn steps(plan: &Plan) -> impl Iterator<Item = (String, String, &Step)> {
 
 pub fn check(plan: &Plan, findings: &mut Findings<'_>) {
     if plan.steps.is_empty() {
-        findings.add("steps", "there are no steps\nadd one, such as {observe: 10s}");
+        findings.add("steps", Diagnostic::new("there are no steps").help("add one, such as {observe: 10s}"));
     }
     let mut ids = HashSet::new();
     let mut state = State::default();
     for (place, who, step) in steps(plan) {
         if let Some(id) = step.id.as_ref().filter(|id| !ids.insert(*id)) {
-            findings.add(&format!("{place}/id"), format!("two steps have the id {id:?}\ngive each its own"));
+            findings.add(
+                &format!("{place}/id"),
+                Diagnostic::new(format!("two steps have the id {id:?}")).help("give each its own"),
+            );
         }
         let arguments = format!("{place}/{}", step.action.kind());
         for (key, nodes) in step.action.nodes() {
@@ -36,9 +39,12 @@ pub fn check(plan: &Plan, findings: &mut Findings<'_>) {
             }
         }
         if plan.cluster.has_ipv6() && matches!(step.action, Action::CutApiserver(_) | Action::DropTraffic(_)) {
-            findings.add(&arguments, "this fault stops only IPv4 traffic\nleave `cluster.ipFamily` out");
+            findings.add(
+                &arguments,
+                Diagnostic::new("this fault stops only IPv4 traffic").help("leave `cluster.ipFamily` out"),
+            );
         }
-        if let Err(error) = step.action.check().and_then(|()| state.advance(step, place.starts_with("setup"))) {
+        if let Err(error) = step.action.validate().and_then(|()| state.advance(step, place.starts_with("setup"))) {
             findings.add(&arguments, error);
         }
     }
@@ -56,12 +62,12 @@ struct State<'a> {
 }
 
 impl<'a> State<'a> {
-    fn advance(&mut self, step: &'a Step, in_setup: bool) -> Result<(), String> {
+    fn advance(&mut self, step: &'a Step, in_setup: bool) -> Result<(), Diagnostic> {
         let mut powered_off = None;
         match &step.action {
             Action::PowerOff(cut) | Action::Reboot(cut) => match (&cut.node, step.action.hold()) {
                 (NodeRef::Named(node), _) if self.off.contains(node) => {
-                    return Err(format!("{node} is already off\npower it on first"));
+                    return Err(Diagnostic::new(format!("{node} is already off")).help("power it on first"));
                 }
                 (NodeRef::Named(node), Some(None)) => {
                     self.off.insert(*node);
@@ -77,24 +83,24 @@ impl<'a> State<'a> {
                     } else {
                         text::suggest(id, self.held.keys())
                     };
-                    return Err(format!("no fault with the id {id:?} holds at this point\n{help}"));
+                    return Err(Diagnostic::new(format!("no fault with the id {id:?} holds at this point")).help(help));
                 };
                 self.off.retain(|off| Some(*off) != node);
             }
             Action::RemoveNode(step) if !self.removed.insert(worker(&step.node)?) => {
-                return Err(format!("{} has already left\njoin it first", step.node));
+                return Err(Diagnostic::new(format!("{} has already left", step.node)).help("join it first"));
             }
             Action::JoinNode(step) if !self.removed.remove(&worker(&step.node)?) => {
-                return Err(format!("{} has not left the cluster\nput a removeNode step before this one", step.node));
+                return Err(Diagnostic::new(format!("{} has not left the cluster", step.node))
+                    .help("put a removeNode step before this one"));
             }
             Action::Record(record) => self.record(record)?,
             Action::Conformance(_) if in_setup => {
-                return Err("nothing in the setup is judged\nmove this step to `steps`".to_owned());
+                return Err(Diagnostic::new("nothing in the setup is judged").help("move this step to `steps`"));
             }
             Action::WaitFor(wait) if in_setup && matches!(wait.condition(), Ok(Claim::Dns(_))) => {
-                return Err(
-                    "probes start after the setup, so it cannot wait for DNS\nwait for a rollout instead".to_owned()
-                );
+                return Err(Diagnostic::new("probes start after the setup, so it cannot wait for DNS")
+                    .help("wait for a rollout instead"));
             }
             _ => {}
         }
@@ -104,37 +110,38 @@ impl<'a> State<'a> {
         Ok(())
     }
 
-    fn power_on(&mut self, node: &NodeRef) -> Result<(), String> {
+    fn power_on(&mut self, node: &NodeRef) -> Result<(), Diagnostic> {
         match node {
             NodeRef::Named(name) if self.off.remove(name) => self.held.retain(|_, off| *off != Some(*name)),
             NodeRef::Hosting { .. } if !self.off.is_empty() => self.off.clear(),
             _ if self.unknown_off => {}
             _ => {
-                return Err(format!(
-                    "{node} is not off at this point\nput a powerOff step without `for` before this one"
-                ));
+                return Err(Diagnostic::new(format!("{node} is not off at this point"))
+                    .help("put a powerOff step without `for` before this one"));
             }
         }
         Ok(())
     }
 
-    fn record(&mut self, record: &'a Record) -> Result<(), String> {
+    fn record(&mut self, record: &'a Record) -> Result<(), Diagnostic> {
         let name = record.name();
         match record {
             Record::Create(_) if !self.records.insert(name) => {
-                Err(format!("the record {name} exists\nmove it, or delete it first"))
+                Err(Diagnostic::new(format!("the record {name} exists")).help("move it, or delete it first"))
             }
             Record::Create(_) => Ok(()),
             Record::Move(_) if self.records.contains(name) => Ok(()),
             Record::Delete(_) if self.records.remove(name) => Ok(()),
-            _ => Err(format!("the record {name} does not exist at this point\ncreate it first")),
+            _ => {
+                Err(Diagnostic::new(format!("the record {name} does not exist at this point")).help("create it first"))
+            }
         }
     }
 }
 
-fn worker(node: &NodeRef) -> Result<NodeSelector, String> {
+fn worker(node: &NodeRef) -> Result<NodeSelector, Diagnostic> {
     match node {
         NodeRef::Named(name) if name.role == Role::Worker => Ok(*name),
-        _ => Err("only workers can leave and join\nname one, such as worker-1".to_owned()),
+        _ => Err(Diagnostic::new("only workers can leave and join").help("name one, such as worker-1")),
     }
 }

@@ -4,8 +4,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use crate::dns::manifest::{File, Kind};
-use crate::model::assets;
-use crate::model::text::{self, LARGEST_FILE};
+use crate::model::{Diagnostic, LARGEST_FILE, assets, text};
 
 #[derive(Clone, Debug)]
 pub struct Source {
@@ -33,7 +32,7 @@ impl Source {
     }
 
     /// The built-in scenario of this name, or else the file at this path.
-    pub fn find(name: &Path) -> Result<Source, String> {
+    pub fn find(name: &Path) -> Result<Source, Diagnostic> {
         let mut builtins = Source::builtins();
         if let Some(index) = builtins.iter().position(|builtin| Path::new(builtin.stem()) == name) {
             return Ok(builtins.swap_remove(index));
@@ -41,7 +40,7 @@ impl Source {
         let label = name.display().to_string();
         if text::is_label(&label) && !name.exists() {
             let help = text::suggest(&label, builtins.iter().map(Source::stem));
-            return Err(format!("{label:?} is neither a built-in scenario nor a file\n  help: {help}"));
+            return Err(Diagnostic::new(format!("{label:?} is neither a built-in scenario nor a file")).help(help));
         }
         Ok(Source { label, text: read_text(name)?, dir: name.parent().map(Path::to_owned) })
     }
@@ -51,21 +50,23 @@ impl Source {
     }
 
     /// Reads a file that the scenario names.
-    pub(super) fn read(&self, path: &str) -> Result<String, String> {
+    pub(super) fn read(&self, path: &str) -> Result<String, Diagnostic> {
         match (path.strip_prefix("builtin:"), &self.dir) {
             (Some(builtin), _) => assets::harness_text(builtin).map(str::to_owned).ok_or_else(|| {
                 let known = assets::files(&assets::HARNESS).into_iter().map(|file| file.path().display());
-                format!("there is no built-in file {builtin:?}\n{}", text::suggest(builtin, known))
+                Diagnostic::new(format!("there is no built-in file {builtin:?}")).help(text::suggest(builtin, known))
             }),
-            (None, Some(dir)) => read_text(&dir.join(path))
-                .map_err(|error| format!("{error}\npaths start from the scenario file's folder")),
-            (None, None) => Err(format!("a built-in scenario cannot read {path:?}\nname a file as builtin:PATH")),
+            (None, Some(dir)) => {
+                read_text(&dir.join(path)).map_err(|error| error.help("paths start from the scenario file's folder"))
+            }
+            (None, None) => Err(Diagnostic::new(format!("a built-in scenario cannot read {path:?}"))
+                .help("name a file as builtin:PATH")),
         }
     }
 }
 
 /// Reads a text file in any of the encodings that editors save. `-` is standard input.
-pub fn read_text(path: &Path) -> Result<String, String> {
+pub fn read_text(path: &Path) -> Result<String, Diagnostic> {
     let read = || -> Result<String, Box<dyn std::error::Error>> {
         let file: Box<dyn Read> =
             if path == Path::new("-") { Box::new(std::io::stdin()) } else { Box::new(std::fs::File::open(path)?) };
@@ -75,7 +76,7 @@ pub fn read_text(path: &Path) -> Result<String, String> {
         }
         Ok(text::decode(&bytes)?)
     };
-    read().map_err(|error| format!("cannot read {}: {error}", path.display()))
+    read().map_err(|error| Diagnostic::new(format!("cannot read {}: {error}", path.display())))
 }
 
 /// What a path holds, as far as names tell.
@@ -108,7 +109,7 @@ impl Layout {
 }
 
 /// A file, or the manifests and Corefiles in and below a folder.
-pub fn read_files(path: &Path) -> Result<Vec<File>, String> {
+pub fn read_files(path: &Path) -> Result<Vec<File>, Diagnostic> {
     // Their files, without the patches or the values, would say something else than what is installed.
     let tool = match Layout::of(path) {
         (Layout::Plain, _) => None,
@@ -118,14 +119,15 @@ pub fn read_files(path: &Path) -> Result<Vec<File>, String> {
     if let Some((what, command, dir)) = tool {
         let dir = dir.to_string_lossy();
         let quoted = shlex::try_quote(&dir).unwrap_or_default();
-        return Err(format!("{dir} is {what}, not plain manifests\nuse what `{command} {quoted}` prints"));
+        return Err(Diagnostic::new(format!("{dir} is {what}, not plain manifests"))
+            .help(format!("use what `{command} {quoted}` prints")));
     }
     if !path.is_dir() {
         let name = if path == Path::new("-") { "(standard input)".to_owned() } else { path.display().to_string() };
         return Ok(vec![File { name, text: read_text(path)? }]);
     }
     let listed = std::fs::read_dir(path).and_then(|entries| entries.collect::<Result<Vec<_>, _>>());
-    let mut entries = listed.map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+    let mut entries = listed.map_err(|error| Diagnostic::new(format!("cannot read {}: {error}", path.display())))?;
     entries.sort_by_key(std::fs::DirEntry::file_name);
     let mut files = Vec::new();
     for entry in entries {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::model::schema::{OneOrMany, schema_of};
 use crate::model::shape::{Shape, serde_as_text};
-use crate::model::{NodeSelector, text};
+use crate::model::{Diagnostic, NodeSelector, text};
 
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 #[serde(untagged)]
@@ -69,7 +69,7 @@ impl<'de> Deserialize<'de> for Nodes {
             Shape::Text(name) => Ok(Nodes::These(vec![NodeRef::Named(name.parse().map_err(de::Error::custom)?)])),
             Shape::Map(node) => Ok(Nodes::These(vec![node])),
             Shape::List(nodes) if nodes.is_empty() => {
-                Err(de::Error::custom("no node is listed\nname one, or write `all`"))
+                Err(de::Error::custom(Diagnostic::new("no node is listed").help("name one, or write `all`")))
             }
             Shape::List(nodes) => Ok(Nodes::These(nodes)),
         }
@@ -106,17 +106,16 @@ pub enum Pods {
 }
 
 impl FromStr for Pods {
-    type Err = String;
+    type Err = Diagnostic;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Diagnostic> {
         let allowed = |character: char| character.is_ascii_alphanumeric() || "-_./=!,() ".contains(character);
         match text {
             "dns" => Ok(Pods::Dns),
             "dns/cache" => Ok(Pods::DnsCache),
             _ if !text.trim().is_empty() && text.chars().all(allowed) => Ok(Pods::Labelled(text.to_owned())),
-            _ => Err(format!(
-                "{text:?} does not select pods\nwrite `dns`, or a label selector such as k8s-app=kube-proxy"
-            )),
+            _ => Err(Diagnostic::new(format!("{text:?} does not select pods"))
+                .help("write `dns`, or a label selector such as k8s-app=kube-proxy")),
         }
     }
 }
@@ -153,20 +152,23 @@ impl ObjectRef {
 }
 
 impl FromStr for ObjectRef {
-    type Err = String;
+    type Err = Diagnostic;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Diagnostic> {
         let is_name = |name: &str| {
             name.starts_with(|first: char| first.is_ascii_alphanumeric())
                 && name.chars().all(|character| character.is_ascii_alphanumeric() || "-.:_".contains(character))
         };
         match text.split_once('/') {
-            Some(("dns", _)) => (Self::ROLES.into_iter().find(|role| role.to_string() == text))
-                .ok_or_else(|| format!("{text:?} is not a role of a DNS object\n{}", text::suggest(text, Self::ROLES))),
+            Some(("dns", _)) => (Self::ROLES.into_iter().find(|role| role.to_string() == text)).ok_or_else(|| {
+                Diagnostic::new(format!("{text:?} is not a role of a DNS object"))
+                    .help(text::suggest(text, Self::ROLES))
+            }),
             Some((kind, name)) if is_name(kind) && is_name(name) => {
                 Ok(ObjectRef::Named { kind: kind.to_lowercase(), name: name.to_owned() })
             }
-            _ => Err(format!("{text:?} does not name an object\nwrite KIND/NAME, such as deployment/coredns")),
+            _ => Err(Diagnostic::new(format!("{text:?} does not name an object"))
+                .help("write KIND/NAME, such as deployment/coredns")),
         }
     }
 }
@@ -206,11 +208,12 @@ impl Default for Namespace {
 }
 
 impl FromStr for Namespace {
-    type Err = String;
+    type Err = Diagnostic;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Diagnostic> {
         if text.is_empty() || !text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-')) {
-            return Err(format!("{text:?} cannot name a namespace\nuse small letters, digits and dashes"));
+            return Err(Diagnostic::new(format!("{text:?} cannot name a namespace"))
+                .help("use small letters, digits and dashes"));
         }
         Ok(Self(text.to_owned().into()))
     }

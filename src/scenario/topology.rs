@@ -9,12 +9,12 @@ use serde_json::Value;
 use serde_with::skip_serializing_none;
 
 use super::{Layout, Namespace};
-use crate::model::assets;
 use crate::model::schema::{OneOrMany, schema_of};
 use crate::model::secret::{REDACTED, is_secret};
 use crate::model::shape::{Shape, one_or_many};
 use crate::model::text;
 use crate::model::yaml::Json;
+use crate::model::{Diagnostic, assets};
 
 /// The DNS that kubeadm installs. Naming it keeps it; its manifest is there to be read and copied.
 pub(super) const KUBEADM: &str = "kubeadm";
@@ -118,11 +118,13 @@ impl<'de> Deserialize<'de> for Part {
         let mut named = named.into_iter().flatten();
         match (named.next(), named.next()) {
             (Some(Origin::Helm(_)), None) if !set.is_empty() => Err(de::Error::custom(
-                "`set` fills placeholders, and a chart has values\nwrite them under `helm.values`",
+                Diagnostic::new("`set` fills placeholders, and a chart has values")
+                    .help("write them under `helm.values`"),
             )),
             (Some(origin), None) => Ok(Part { origin, set }),
             _ => Err(de::Error::custom(
-                "this does not name one topology\nwrite one of `builtin`, `manifests`, `kustomize` and `helm`, or a list",
+                Diagnostic::new("this does not name one topology")
+                    .help("write one of `builtin`, `manifests`, `kustomize` and `helm`, or a list"),
             )),
         }
     }

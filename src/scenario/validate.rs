@@ -7,8 +7,8 @@ use super::{
     Action, Ask, Choice, ClusterSpec, IpFamily, NodeRef, Plan, Source, contents, kind_config, limits, sequence, witness,
 };
 use crate::dns::manifest;
-use crate::model::yaml::{Diagnostic, Node};
-use crate::model::{NodeSelector, Role, Slo, text};
+use crate::model::yaml::Node;
+use crate::model::{Diagnostic, NodeSelector, Role, Slo, text};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
@@ -27,10 +27,10 @@ pub fn complete(
     number_unnamed_slos(plan, tree);
     let mut findings = Findings { tree, list: Vec::new() };
     kind_config::read(&mut plan.cluster, source, &mut findings);
-    if !limits::check_size(plan, &mut findings) {
+    if !limits::validate_size(plan, &mut findings) {
         return findings.list;
     }
-    limits::check_rate(plan, &mut findings);
+    limits::validate_rate(plan, &mut findings);
     contents::read(plan, source, choice, overrides, &mut findings);
     read_files(plan, source, &mut findings);
     if !text::is_label(&plan.name) {
@@ -52,14 +52,14 @@ pub struct Findings<'a> {
 }
 
 impl Findings<'_> {
-    /// `path` is the place in the file, such as `steps/2/powerOff`. The text's second line is the remedy.
-    pub fn add(&mut self, path: &str, text: impl std::fmt::Display) {
-        self.list.push(Diagnostic::new(text).at(self.tree.locate(path)));
+    /// `path` is the place in the file, such as `steps/2/powerOff`.
+    pub fn add(&mut self, path: &str, problem: Diagnostic) {
+        self.list.push(problem.at(self.tree.locate(path)));
     }
 
     /// For what the command line said.
-    pub fn add_unplaced(&mut self, text: impl std::fmt::Display) {
-        self.list.push(Diagnostic::new(text));
+    pub fn add_unplaced(&mut self, problem: Diagnostic) {
+        self.list.push(problem);
     }
 
     pub fn require_node(&mut self, path: &str, who: &str, node: NodeSelector, cluster: &ClusterSpec) {
@@ -78,7 +78,11 @@ impl Findings<'_> {
             format!("raise cluster.{key} to {}", node.number)
         };
         let known = text::list(nodes, "and");
-        self.add(path, format!("{who} names \"{node}\", but this cluster has {known}\n{raise}, or name one of these"));
+        self.add(
+            path,
+            Diagnostic::new(format!("{who} names \"{node}\", but this cluster has {known}"))
+                .help(format!("{raise}, or name one of these")),
+        );
     }
 }
 
@@ -107,7 +111,7 @@ fn read_files(plan: &mut Plan, source: &Source, findings: &mut Findings<'_>) {
         match source.read(&path) {
             Ok(content) => {
                 if let Some(problem) = is_manifest.then(|| manifest::parse(&content).err()).flatten() {
-                    findings.add(&place, contents::in_file(&path, &problem));
+                    findings.add(&place, problem.of_named_file(&path));
                 }
                 plan.files.insert(path, content);
             }
@@ -118,25 +122,39 @@ fn read_files(plan: &mut Plan, source: &Source, findings: &mut Findings<'_>) {
 
 fn cluster(cluster: &ClusterSpec, findings: &mut Findings<'_>) {
     if cluster.control_planes == 0 {
-        findings.add("cluster/controlPlanes", "a cluster needs a control plane\nwrite 1 or more");
+        findings
+            .add("cluster/controlPlanes", Diagnostic::new("a cluster needs a control plane").help("write 1 or more"));
     }
     if cluster.edge_hub.is_some() && cluster.edges == 0 {
-        findings.add("cluster/edgeHub", "a hub runs on edge nodes, and this cluster has none\nadd `edges: 1`");
+        findings.add(
+            "cluster/edgeHub",
+            Diagnostic::new("a hub runs on edge nodes, and this cluster has none").help("add `edges: 1`"),
+        );
     }
     if cluster.edges > 0 && cluster.has_ipv6() {
-        findings.add("cluster/ipFamily", "the edge hub speaks only IPv4\nleave this key out");
+        findings.add("cluster/ipFamily", Diagnostic::new("the edge hub speaks only IPv4").help("leave this key out"));
     }
     if cluster.cluster_dns.is_some() && cluster.ip_family == Some(IpFamily::Ipv6) {
-        findings.add("cluster/clusterDns", "pods without IPv4 cannot reach this address\nleave this key out");
+        findings.add(
+            "cluster/clusterDns",
+            Diagnostic::new("pods without IPv4 cannot reach this address").help("leave this key out"),
+        );
     }
     if cluster.node_monitor_grace_period.is_some_and(|grace| grace.0.as_secs() < 10) {
-        findings.add("cluster/nodeMonitorGracePeriod", "healthy nodes would be declared dead\nwrite 10s or more");
+        findings.add(
+            "cluster/nodeMonitorGracePeriod",
+            Diagnostic::new("healthy nodes would be declared dead").help("write 10s or more"),
+        );
     }
 }
 
 fn probes(plan: &Plan, findings: &mut Findings<'_>) {
     if plan.probes.is_empty() && !(plan.slo.is_empty() && plan.checks_conformance()) {
-        findings.add("probes", "nothing would be measured\nadd a probe, or leave the key out for one on every node");
+        findings.add(
+            "probes",
+            Diagnostic::new("nothing would be measured")
+                .help("add a probe, or leave the key out for one on every node"),
+        );
     }
     for (index, probe) in plan.probes.iter().enumerate() {
         let place = |key: &str| format!("probes/{index}/{key}");
@@ -144,13 +162,16 @@ fn probes(plan: &Plan, findings: &mut Findings<'_>) {
             findings.list.push(bad_name("probe", &probe.name).at(findings.tree.locate(&place("name"))));
         }
         if plan.probes[..index].iter().any(|earlier| earlier.name == probe.name) {
-            findings.add(&place("name"), format!("two probes are named {:?}\ngive each a name of its own", probe.name));
+            findings.add(
+                &place("name"),
+                Diagnostic::new(format!("two probes are named {:?}", probe.name)).help("give each a name of its own"),
+            );
         }
         for (key, problem) in probe.problems() {
             findings.add(&place(key), problem);
         }
         if let Ask::Record { record } = &probe.ask
-            && let Err(error) = Record::check_name(record)
+            && let Err(error) = Record::validate_name(record)
         {
             findings.add(&place("ask/record"), error);
         }
@@ -160,9 +181,8 @@ fn probes(plan: &Plan, findings: &mut Findings<'_>) {
                 NodeRef::Named(name) => {
                     findings.require_node(&place, &format!("probe {}", probe.name), *name, &plan.cluster)
                 }
-                NodeRef::Hosting { .. } => {
-                    findings.add(&place, "only a step can use `hosting`\nname the probe's nodes")
-                }
+                NodeRef::Hosting { .. } => findings
+                    .add(&place, Diagnostic::new("only a step can use `hosting`").help("name the probe's nodes")),
             }
         }
     }
@@ -170,14 +190,18 @@ fn probes(plan: &Plan, findings: &mut Findings<'_>) {
 
 fn slos(plan: &Plan, findings: &mut Findings<'_>) {
     if plan.slo.is_empty() && !plan.checks_conformance() {
-        findings.add("slo", "with no SLO there is nothing to judge\nadd one, such as {maxGap: 1s}");
+        findings
+            .add("slo", Diagnostic::new("with no SLO there is nothing to judge").help("add one, such as {maxGap: 1s}"));
     }
     for (index, slo) in plan.slo.iter().enumerate() {
         let place = format!("slo/{index}");
         if plan.slo[..index].iter().any(|earlier| earlier.id == slo.id) {
-            findings.add(&format!("{place}/id"), format!("two SLOs have the id {:?}\ngive each its own", slo.id));
+            findings.add(
+                &format!("{place}/id"),
+                Diagnostic::new(format!("two SLOs have the id {:?}", slo.id)).help("give each its own"),
+            );
         }
-        if let Err(refusal) = slo.objective.check() {
+        if let Err(refusal) = slo.objective.validate() {
             findings.add(&format!("{place}/{}", slo.kind()), refusal);
         }
         scope(plan, slo, &place, findings);
@@ -187,7 +211,10 @@ fn slos(plan: &Plan, findings: &mut Findings<'_>) {
     for (index, failure) in plan.expect.0.iter().enumerate() {
         if !ids().any(|id| *id == failure.slo) {
             let help = text::suggest(&failure.slo, ids());
-            findings.add(&format!("expect/fail/{index}/slo"), format!("no SLO has the id {:?}\n{help}", failure.slo));
+            findings.add(
+                &format!("expect/fail/{index}/slo"),
+                Diagnostic::new(format!("no SLO has the id {:?}", failure.slo)).help(help),
+            );
         }
     }
 }
@@ -196,8 +223,10 @@ fn scope(plan: &Plan, slo: &Slo, place: &str, findings: &mut Findings<'_>) {
     let before = findings.list.len();
     let names = || plan.probes.iter().map(|probe| &probe.name);
     for name in slo.probes.iter().filter(|name| !names().any(|known| known == *name)) {
-        findings
-            .add(&format!("{place}/probes"), format!("no probe is named {name:?}\n{}", text::suggest(name, names())));
+        findings.add(
+            &format!("{place}/probes"),
+            Diagnostic::new(format!("no probe is named {name:?}")).help(text::suggest(name, names())),
+        );
     }
     for node in &slo.nodes {
         findings.require_node(&format!("{place}/nodes"), &format!("SLO {}", slo.id), *node, &plan.cluster);
@@ -208,11 +237,9 @@ fn scope(plan: &Plan, slo: &Slo, place: &str, findings: &mut Findings<'_>) {
             .any(|probe| probe.nodes_in(&plan.cluster).contains(node) && slo.covers(&probe.name, &node.to_string()))
     };
     if let Some(node) = slo.nodes.iter().find(|node| !watched(node)).filter(|_| findings.list.len() == before) {
-        let text = format!(
-            "none of the probes of SLO {} runs on {node}\nadd the node to a probe, or leave it out here",
-            slo.id
-        );
-        findings.add(&format!("{place}/nodes"), text);
+        let problem = Diagnostic::new(format!("none of the probes of SLO {} runs on {node}", slo.id))
+            .help("add the node to a probe, or leave it out here");
+        findings.add(&format!("{place}/nodes"), problem);
     }
 }
 
@@ -222,17 +249,18 @@ fn window(plan: &Plan, slo: &Slo, place: &str, findings: &mut Findings<'_>) {
         let found = plan.steps.iter().position(|step| step.id.as_deref() == Some(id));
         if found.is_none() {
             let help = text::suggest(id, plan.steps.iter().filter_map(|step| step.id.as_ref()));
-            findings.add(&format!("{place}/{key}"), format!("no step under `steps` has the id {id:?}\n{help}"));
+            findings.add(
+                &format!("{place}/{key}"),
+                Diagnostic::new(format!("no step under `steps` has the id {id:?}")).help(help),
+            );
         }
         found
     };
     let after = position(&format!("{}/after", slo.kind()), slo.after());
     let start = position("from", slo.from.as_deref()).max(after).unwrap_or(0);
     if position("until", slo.until.as_deref()).is_some_and(|end| end <= start) {
-        let text = format!(
-            "the window of SLO {} is empty\na window runs between the starts of steps: name a later one",
-            slo.id
-        );
-        findings.add(&format!("{place}/until"), text);
+        let problem = Diagnostic::new(format!("the window of SLO {} is empty", slo.id))
+            .help("a window runs between the starts of steps: name a later one");
+        findings.add(&format!("{place}/until"), problem);
     }
 }

@@ -2,7 +2,7 @@
 
 use super::validate::Findings;
 use super::{Action, Ask, Plan, Preset, Probe, Step};
-use crate::model::{Objective, Slo};
+use crate::model::{Diagnostic, Objective, Slo};
 
 pub fn check(plan: &Plan, findings: &mut Findings<'_>) {
     for (index, slo) in plan.slo.iter().enumerate() {
@@ -14,18 +14,17 @@ pub fn check(plan: &Plan, findings: &mut Findings<'_>) {
         if matches!(slo.objective, Objective::MaxPropagation(_)) && !probes.is_empty() {
             probes.retain(|probe| could_spread(plan, slo).any(|step| changes(step, &probe.ask)));
             if probes.is_empty() {
-                let text = format!(
-                    "no probe of SLO {} asks for a record that a step changes\n\
-                     add a probe with `ask: {{record: NAME}}`, and a `record` step for that name under `steps`",
-                    slo.id
-                );
-                findings.add(&place, text);
+                let problem =
+                    Diagnostic::new(format!("no probe of SLO {} asks for a record that a step changes", slo.id)).help(
+                        "add a probe with `ask: {record: NAME}`, and a `record` step for that name under `steps`",
+                    );
+                findings.add(&place, problem);
             }
         }
         if let Some(probe) = probes.iter().max_by_key(|probe| probe.interval())
-            && let Err(refusal) = slo.objective.check_interval(probe.interval())
+            && let Err(refusal) = slo.objective.validate_interval(probe.interval())
         {
-            findings.add(&place, format!("SLO {} cannot judge probe {}: {refusal}", slo.id, probe.name));
+            findings.add(&place, refusal.context(format!("SLO {} cannot judge probe {}", slo.id, probe.name)));
         }
     }
 }

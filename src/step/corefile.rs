@@ -8,6 +8,7 @@ use crate::cluster::topology::Dns;
 use crate::cluster::{ObjectId, Patch};
 use crate::dns::corefile;
 use crate::dns::manifest::{self, dns::Server};
+use crate::model::Diagnostic;
 use crate::scenario::step::{Corefile, CorefileEdit};
 
 pub async fn edit(stage: &Stage<'_>, args: &Corefile) -> Result<Done> {
@@ -20,7 +21,7 @@ pub async fn edit(stage: &Stage<'_>, args: &Corefile) -> Result<Done> {
     let edited = match args.edit().map_err(anyhow::Error::msg)? {
         CorefileEdit::Text(text) => Ok(text.to_owned()),
         CorefileEdit::Replace { old, new } if current.contains(old) => Ok(current.replace(old, new)),
-        CorefileEdit::Replace { old, .. } => Err(format!("{old:?} does not occur in the Corefile")),
+        CorefileEdit::Replace { old, .. } => Err(Diagnostic::new(format!("{old:?} does not occur in the Corefile"))),
         CorefileEdit::Add(line) => corefile::add_line(current, line),
         CorefileEdit::Options { plugin, set, unset } => corefile::set_options(current, plugin, set, unset),
     };

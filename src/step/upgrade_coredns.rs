@@ -93,9 +93,9 @@ async fn allow_endpoint_slices(api: &Api, server: &Server<'_>) -> Result<()> {
 
 async fn note_in_kubeadm_config(api: &Api, tag: &str) -> Result<()> {
     let id = ObjectId::new("configmap", SYSTEM_NAMESPACE, "kubeadm-config");
-    let mut settings: Value = yaml_serde::from_str(text_at(&api.get(&id).await?, "data/ClusterConfiguration"))?;
+    let mut settings: Value = serde_saphyr::from_str(text_at(&api.get(&id).await?, "data/ClusterConfiguration"))?;
     json_patch::merge(&mut settings, &json!({"dns": {"imageTag": tag}}));
-    api.patch(&id, Patch::Merge(json!({"data": {"ClusterConfiguration": yaml_serde::to_string(&settings)?}})))
+    api.patch(&id, Patch::Merge(json!({"data": {"ClusterConfiguration": serde_saphyr::to_string(&settings)?}})))
         .await
         .map(drop)
 }

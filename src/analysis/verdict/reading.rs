@@ -53,16 +53,16 @@ pub fn read(history: &History, scope: &Scope, track: &Track<'_>) -> Option<Readi
     });
 
     // With queries as far apart as the limit, a single lost one proves nothing.
-    let too_coarse = objective.check_interval(track.stream.spec.interval).err();
+    let too_coarse = objective.validate_interval(track.stream.spec.interval).err();
     let is_coarse = matches!(objective, Objective::MaxGap(limit) if limit.micros() == track.slots.pace);
     let proven = best.amount - if is_coarse || too_coarse.is_some() { millis(track.slots.pace) } else { 0.0 };
     let reading = |verdict, doubt| Reading { stream: track.stream.label(), verdict, bounds, doubt, outcomes };
-    let meaningless = objective.check().and(track.stream.spec.client.check_name(&track.stream.spec.name)).err();
+    let meaningless = objective.validate().and(track.stream.spec.client.validate_name(&track.stream.spec.name)).err();
     if has_witness && meaningless.is_none() && unit.breaks(proven, limit) {
         return Some(reading(Verdict::Fail, None));
     }
 
-    let refusal = meaningless.or(too_coarse).map(|refusal| refusal.lines().next().unwrap_or_default().to_owned());
+    let refusal = meaningless.or(too_coarse).map(|refusal| refusal.message);
     let doubt = refusal.or_else(|| {
         let unknown = unknown_time(history, &measures[0], scope, track);
         if !has_witness {

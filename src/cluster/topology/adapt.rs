@@ -13,11 +13,11 @@ use crate::cluster::{DOMAIN, SYSTEM_NAMESPACE};
 use crate::dns::corefile::Inspection;
 use crate::dns::manifest::dns::{self, Program, Server};
 use crate::dns::manifest::{self, rbac, text_at};
-use crate::model::text;
+use crate::model::{Diagnostic, text};
 use crate::scenario::{Address, ClusterSpec, Contents, Installer, IpFamily};
 
 /// Errors are a message and its remedy.
-pub fn adapt(dns: &mut Contents, cluster: &mut ClusterSpec) -> Result<(), String> {
+pub fn adapt(dns: &mut Contents, cluster: &mut ClusterSpec) -> Result<(), Diagnostic> {
     for bundle in dns.bundles.iter_mut().filter(|bundle| !matches!(bundle.installer, Installer::Helm(_))) {
         dns.notes.extend(dump::tidy(&mut bundle.objects));
     }
@@ -28,9 +28,8 @@ pub fn adapt(dns: &mut Contents, cluster: &mut ClusterSpec) -> Result<(), String
     let address = place_service(dns, cluster)?;
     let IpAddr::V4(address) = address else {
         return match survey.bound.first() {
-            Some(bound) => {
-                Err(format!("the topology listens at {bound}, and pods have no IPv4\nuse another `ipFamily`"))
-            }
+            Some(bound) => Err(Diagnostic::new(format!("the topology listens at {bound}, and pods have no IPv4"))
+                .help("use another `ipFamily`")),
             None => Ok(()),
         };
     };
@@ -72,11 +71,12 @@ impl Survey {
 }
 
 /// People hand in the part that they changed. The rest is then kubeadm's.
-fn keep_what_is_lacking(dns: &mut Contents, survey: &Survey) -> Result<(), String> {
+fn keep_what_is_lacking(dns: &mut Contents, survey: &Survey) -> Result<(), Diagnostic> {
     if survey.has_server && dns.corefile.is_some() {
-        return Err("a bare Corefile goes into kubeadm's Deployment, and the topology has a server of its own\n\
-                    put the Corefile into that server's ConfigMap"
-            .to_owned());
+        return Err(Diagnostic::new(
+            "a bare Corefile goes into kubeadm's Deployment, and the topology has a server of its own",
+        )
+        .help("put the Corefile into that server's ConfigMap"));
     }
     if survey.has_server {
         return if dns.keeps_kubeadm { Ok(()) } else { borrow(dns, survey) };
@@ -86,13 +86,14 @@ fn keep_what_is_lacking(dns: &mut Contents, survey: &Survey) -> Result<(), Strin
         dns.corefile = config_maps.filter_map(|object| object["data"]["Corefile"].as_str()).last().map(str::to_owned);
     }
     if let Some(corefile) = &dns.corefile {
-        let inspection = Inspection::of(corefile).map_err(|error| format!("the Corefile, {error}\nmend it"))?;
+        let inspection = Inspection::of(corefile)
+            .map_err(|error| Diagnostic::new(format!("the Corefile, {error}")).help("mend it"))?;
         let lacks = |plugin: &&str| inspection.uses(plugin).is_empty() && inspection.imports().is_empty();
         if let Some(plugin) = ["ready", "health"].into_iter().find(lacks) {
-            return Err(format!(
-                "kubeadm's Deployment probes the `{plugin}` plugin, and the Corefile has none\n\
-                 add it, or name manifests with a Deployment of your own"
-            ));
+            return Err(Diagnostic::new(format!(
+                "kubeadm's Deployment probes the `{plugin}` plugin, and the Corefile has none"
+            ))
+            .help("add it, or name manifests with a Deployment of your own"));
         }
     }
     if !dns.keeps_kubeadm && (survey.has_cache || dns.corefile.is_some()) {
@@ -103,14 +104,13 @@ fn keep_what_is_lacking(dns: &mut Contents, survey: &Survey) -> Result<(), Strin
             .extend((!is_builtin).then(|| "The CoreDNS Deployment, its Service and its rights are kubeadm's.".into()));
     }
     if dns.chosen.is_some() && !dns.keeps_kubeadm {
-        return Err(
-            "the topology has neither a workload that serves DNS nor a Corefile\nname the files that have".to_owned()
-        );
+        return Err(Diagnostic::new("the topology has neither a workload that serves DNS nor a Corefile")
+            .help("name the files that have"));
     }
     Ok(())
 }
 
-fn borrow(dns: &mut Contents, survey: &Survey) -> Result<(), String> {
+fn borrow(dns: &mut Contents, survey: &Survey) -> Result<(), Diagnostic> {
     let has = |kind: &str| dns.objects().any(|object| object["kind"] == kind && manifest::name(object) == "coredns");
     let servers = dns::servers(dns.objects());
     let beside_kubeadms =
@@ -130,9 +130,8 @@ fn borrow(dns: &mut Contents, survey: &Survey) -> Result<(), String> {
         borrowed.extend(wants.into_iter().filter(|(_, wanted)| *wanted).map(|(kind, _)| kind));
     }
     if dns.chosen.is_some() && needs_service && !borrowed.contains("service") {
-        return Err(
-            "the topology has no Service on UDP port 53, so pods cannot reach its server\nadd the Service".to_owned()
-        );
+        return Err(Diagnostic::new("the topology has no Service on UDP port 53, so pods cannot reach its server")
+            .help("add the Service"));
     }
     if !borrowed.is_empty() {
         dns.notes.push(format!("The topology lacks these, so they are kubeadm's: {}.", text::list(&borrowed, "and")));
@@ -143,7 +142,7 @@ fn borrow(dns: &mut Contents, survey: &Survey) -> Result<(), String> {
 
 /// Replaces a name or an address wherever it stands whole in the settings of a server. It is an error in a chart,
 /// whose objects helm makes itself.
-fn replace(dns: &mut Contents, old: &str, new: &str) -> Result<(), String> {
+fn replace(dns: &mut Contents, old: &str, new: &str) -> Result<(), Diagnostic> {
     fn within(value: &mut Value, change: &impl Fn(&str) -> String) {
         match value {
             Value::String(text) => *text = change(text),
@@ -152,7 +151,7 @@ fn replace(dns: &mut Contents, old: &str, new: &str) -> Result<(), String> {
             _ => {}
         }
     }
-    let whole = Regex::new(&format!(r"\b{}\b", regex::escape(old))).map_err(|error| error.to_string())?;
+    let whole = Regex::new(&format!(r"\b{}\b", regex::escape(old))).map_err(Diagnostic::new)?;
     let change = |text: &str| whole.replace_all(text, new).into_owned();
     dns.corefile = dns.corefile.as_deref().map(change);
     for bundle in &mut dns.bundles {
@@ -162,13 +161,14 @@ fn replace(dns: &mut Contents, old: &str, new: &str) -> Result<(), String> {
             object.pointer_mut(path).into_iter().for_each(|settings| within(settings, &change));
         }
         if matches!(bundle.installer, Installer::Helm(_)) && bundle.objects != before {
-            return Err(format!("the chart uses {old}, and this cluster {new}\nset that in the chart's values"));
+            return Err(Diagnostic::new(format!("the chart uses {old}, and this cluster {new}"))
+                .help("set that in the chart's values"));
         }
     }
     Ok(())
 }
 
-fn move_to_our_domain(dns: &mut Contents) -> Result<(), String> {
+fn move_to_our_domain(dns: &mut Contents) -> Result<(), Diagnostic> {
     let config_maps = dns.objects().filter(|object| object["kind"] == "ConfigMap");
     let texts = config_maps
         .filter_map(|object| object["data"].as_object())
@@ -197,7 +197,7 @@ fn nth(range: IpNet, number: u8) -> IpAddr {
 
 /// Gives the DNS Service an address that the cluster has, and returns it. Its own is kept by moving the cluster's
 /// range there, so that whatever else names that address stays right.
-fn place_service(dns: &mut Contents, cluster: &mut ClusterSpec) -> Result<IpAddr, String> {
+fn place_service(dns: &mut Contents, cluster: &mut ClusterSpec) -> Result<IpAddr, Diagnostic> {
     let is_usable = |range: IpNet, address: IpAddr| range.contains(&address) && address > nth(range, 1);
     let main = dns::main_service(dns.objects()).filter(|_| !dns.keeps_kubeadm).cloned();
     let written = main.as_ref().map_or("", |service| text_at(service, "spec/clusterIP"));
@@ -223,9 +223,8 @@ fn place_service(dns: &mut Contents, cluster: &mut ClusterSpec) -> Result<IpAddr
             let (is_main, own) = (main.as_ref() == Some(service), text_at(service, "spec/clusterIP"));
             let fits = own.parse().is_ok_and(|own| is_usable(range, own)) || own == "None" || own.is_empty();
             if is_chart && !fits {
-                return Err(format!(
-                    "the chart gives a Service the address {own}\nin its values, set one in {range}, or none"
-                ));
+                return Err(Diagnostic::new(format!("the chart gives a Service the address {own}"))
+                    .help(format!("in its values, set one in {range}, or none")));
             } else if is_main {
                 service["spec"]["clusterIP"] = address.to_string().into();
             } else if !fits {

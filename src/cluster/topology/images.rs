@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use crate::dns::corefile::{self, Inspection, Objection, Reason, Version};
 use crate::dns::manifest::dns::{self, POD, Program};
 use crate::dns::manifest::{self, placeholder, split_image, text_at};
+use crate::model::Diagnostic;
 use crate::scenario::{Contents, Installer};
 
 /// The cluster's CoreDNS, and what stands in for what.
@@ -43,7 +44,7 @@ impl CoreDns {
     }
 
     /// Decides on every swap, changes the objects accordingly, and notes what differs from their files.
-    pub(super) fn swap_into(&mut self, dns: &mut Contents) -> Result<(), String> {
+    pub(super) fn swap_into(&mut self, dns: &mut Contents) -> Result<(), Diagnostic> {
         let objects: Vec<Value> = dns.objects().cloned().collect();
         let theirs =
             || dns.bundles.iter().filter(|it| !matches!(it.installer, Installer::Builtin)).flat_map(|it| &it.objects);
@@ -75,10 +76,8 @@ impl CoreDns {
             if let Some(version) = server.version()
                 && let Some(refused) = objections.iter().find(|it| it.holds_for(version) && !is_foreign_plugin(it))
             {
-                return Err(format!(
-                    "CoreDNS {version} refuses {} in {title}\n`dnsdrill check` says more",
-                    refused.what
-                ));
+                return Err(Diagnostic::new(format!("CoreDNS {version} refuses {} in {title}", refused.what))
+                    .help("`dnsdrill check` says more"));
             }
             if let Some(note) = self.fitting(text, &title) {
                 self.fitted.push((manifest::name(&objects[at]).to_owned(), key));
@@ -89,7 +88,7 @@ impl CoreDns {
         for bundle in &mut dns.bundles {
             for object in &mut bundle.objects {
                 match bundle.installer {
-                    Installer::Helm(_) => self.check_chart_object(object)?,
+                    Installer::Helm(_) => self.validate_chart_object(object)?,
                     Installer::Builtin => self.equip(object, true),
                     _ => self.equip(object, false),
                 }
@@ -111,13 +110,15 @@ impl CoreDns {
     }
 
     /// helm makes a chart's objects itself, so the stand-in goes by the chart's name for the image, on the nodes.
-    fn check_chart_object(&self, object: &Value) -> Result<(), String> {
+    fn validate_chart_object(&self, object: &Value) -> Result<(), Diagnostic> {
         if self.fitted.iter().any(|(name, _)| object["kind"] == "ConfigMap" && name == manifest::name(object)) {
             let (version, title) = (self.version, manifest::title(object));
-            return Err(format!(
-                "only CoreDNS {version} can be had, and it refuses an option in {title}\n\
-                 `helm template | dnsdrill check - --coredns {version}` names it: remove it in the chart's values"
-            ));
+            return Err(Diagnostic::new(format!(
+                "only CoreDNS {version} can be had, and it refuses an option in {title}"
+            ))
+            .help(format!(
+                "`helm template | dnsdrill check - --coredns {version}` names it: remove it in the chart's values"
+            )));
         }
         let is_pulled = |container: &&Value| match text_at(container, "imagePullPolicy") {
             "" => ["", "latest"].contains(&split_image(text_at(container, "image")).1),
@@ -128,9 +129,8 @@ impl CoreDns {
             .map(|it| text_at(it, "image"))
             .find(|it| self.replacement(it).is_some())
         {
-            Some(image) => {
-                Err(format!("the chart always pulls {image}\nset its pull policy to IfNotPresent in the values"))
-            }
+            Some(image) => Err(Diagnostic::new(format!("the chart always pulls {image}"))
+                .help("set its pull policy to IfNotPresent in the values")),
             None => Ok(()),
         }
     }

@@ -12,7 +12,7 @@ mod tests;
 
 use std::collections::BTreeSet;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 pub use helm::offer_helm;
 pub use images::CoreDns;
 pub use render::{Unusable, prepare};
@@ -54,7 +54,7 @@ pub async fn install(cluster: &Cluster, plan: &Plan, notes: &mut Vec<String>) ->
     }
     notes.extend(plan.cluster.kind.iter().flat_map(|theirs| theirs.departures(&cluster.image.base)));
     notes.append(&mut dns.notes);
-    swapped.map_err(|error| anyhow!(crate::model::text::with_help(error)))?;
+    swapped?;
 
     if !dns.keeps_kubeadm {
         remove_kubeadm_dns(cluster, &dns.borrowed).await?;

@@ -9,13 +9,13 @@ use super::{adapt, helm, images};
 use crate::cluster::sandbox::{Program, fetch};
 use crate::dns::manifest::{File, text_at};
 use crate::host::{Cache, Command, Progress};
-use crate::model::text;
+use crate::model::{Diagnostic, text, validate_size};
 use crate::scenario::{Chart, Contents, Installer, Plan, Requirement};
 
 /// The fault lies with the user's files, and nothing has been started.
 #[derive(Debug, thiserror::Error)]
-#[error("{}", text::with_help(.0.clone()))]
-pub struct Unusable(String);
+#[error("{0}")]
+pub struct Unusable(Diagnostic);
 
 pub struct Prepared {
     pub plans: Vec<Plan>,
@@ -55,21 +55,20 @@ pub async fn prepare(plans: &[Plan], progress: &Progress) -> Result<Prepared> {
             plan.skip = Some("the topology has no node-local cache".to_owned());
         }
     }
-    check_swaps(&plans).map_err(Unusable)?;
+    validate_swaps(&plans).map_err(Unusable)?;
     Ok(Prepared { plans, _scratch: scratch })
 }
 
 /// An image that no topology has is a slip, unless a step may yet bring it.
-fn check_swaps(plans: &[Plan]) -> Result<(), String> {
+fn validate_swaps(plans: &[Plan]) -> Result<(), Diagnostic> {
     let running = || plans.iter().filter(|plan| plan.skip.is_none());
     let may_bring = |plan: &Plan| plan.dns.charts().next().is_some() || plan.applies_files();
     let all = running().map(|plan| &plan.dns).flat_map(Contents::objects).flat_map(images::containers);
     let known: std::collections::BTreeSet<&str> = all.map(|container| text_at(container, "image")).collect();
     let mut olds = running().flat_map(|plan| plan.images.keys()).filter(|_| !running().any(may_bring));
     match olds.find(|old| known.iter().all(|image| !images::names(old, image))) {
-        Some(old) => {
-            Err(format!("the topology's files have no image {old:?} to replace\n{}", text::suggest(old, known)))
-        }
+        Some(old) => Err(Diagnostic::new(format!("the topology's files have no image {old:?} to replace"))
+            .help(text::suggest(old, known))),
         None => Ok(()),
     }
 }
@@ -88,9 +87,9 @@ async fn output_of(command: Command, failure: String) -> Result<String> {
     let output = helm::without_plugins(helm::isolated(command)).env("KUBECONFIG", "/dev/null").output().await?;
     if !output.status.success() {
         let said = crate::host::tail(&String::from_utf8_lossy(&output.stderr));
-        return Err(Unusable(format!("{failure}\nit said:{said}")).into());
+        return Err(Unusable(Diagnostic::new(failure).help(format!("it said:{said}"))).into());
     }
-    text::check_size(format!("{failure}: the result"), output.stdout.len()).map_err(Unusable)?;
+    validate_size(format!("{failure}: the result"), output.stdout.len()).map_err(Unusable)?;
     Ok(String::from_utf8(output.stdout)?)
 }
 

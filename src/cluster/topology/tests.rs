@@ -134,7 +134,7 @@ fn a_stand_in_does_not_hide_a_corefile_that_the_real_version_refuses(
 ) {
     let mut dns = contents(&RESOLVER.replace("v1.11.3", version).replace(old, new));
     let error = coredns(true, &[]).swap_into(&mut dns).unwrap_err();
-    assert!(error.starts_with(&format!("CoreDNS {version} refuses {said}")), "{error}");
+    assert!(error.message.starts_with(&format!("CoreDNS {version} refuses {said}")), "{error}");
 }
 
 #[rstest]

@@ -2,13 +2,14 @@
 
 use super::parse::parse;
 use super::tree::{Corefile, Id};
+use crate::model::Diagnostic;
 
 /// Gives every use of `plugin` the options of `set`, each a line such as `lameduck 5s`, and none of those named in `unset`.
-pub fn set_options(text: &str, plugin: &str, set: &[String], unset: &[String]) -> Result<String, String> {
+pub fn set_options(text: &str, plugin: &str, set: &[String], unset: &[String]) -> Result<String, Diagnostic> {
     let mut file = read(text)?;
     let uses = file.plugins(plugin);
     if uses.is_empty() {
-        return Err(format!("the Corefile does not use the plugin {plugin}"));
+        return Err(Diagnostic::new(format!("the Corefile does not use the plugin {plugin}")));
     }
     let replaced = set.iter().filter_map(|line| line.split_whitespace().next());
     for name in replaced.chain(unset.iter().map(String::as_str)) {
@@ -21,15 +22,15 @@ pub fn set_options(text: &str, plugin: &str, set: &[String], unset: &[String]) -
 }
 
 /// Adds a line to the end of the first server block.
-pub fn add_line(text: &str, line: &str) -> Result<String, String> {
+pub fn add_line(text: &str, line: &str) -> Result<String, Diagnostic> {
     let mut file = read(text)?;
-    let server = *file.servers().first().ok_or("the Corefile has no server block")?;
+    let server = *file.servers().first().ok_or_else(|| Diagnostic::new("the Corefile has no server block"))?;
     append(&mut file, server, line);
     Ok(file.print())
 }
 
-fn read(text: &str) -> Result<Corefile, String> {
-    parse(text).map_err(|error| format!("the Corefile cannot be read: {error}"))
+fn read(text: &str) -> Result<Corefile, Diagnostic> {
+    parse(text).map_err(|error| Diagnostic::new(format!("the Corefile cannot be read: {error}")))
 }
 
 fn append(file: &mut Corefile, block: Id, line: &str) {
@@ -43,7 +44,7 @@ mod tests {
 
     use super::*;
 
-    fn edited(text: &str, set: &[&str], unset: &[&str]) -> Result<String, String> {
+    fn edited(text: &str, set: &[&str], unset: &[&str]) -> Result<String, Diagnostic> {
         let own = |lines: &[&str]| lines.iter().map(|line| (*line).to_owned()).collect::<Vec<_>>();
         set_options(text, "cache", &own(set), &own(unset))
     }
@@ -65,7 +66,12 @@ mod tests {
 
     #[test]
     fn a_plugin_that_is_not_there_is_an_error() {
-        assert!(edited(". {\n  loop\n}\n", &["keepttl"], &[]).unwrap_err().contains("does not use the plugin cache"));
+        assert!(
+            edited(". {\n  loop\n}\n", &["keepttl"], &[])
+                .unwrap_err()
+                .message
+                .contains("does not use the plugin cache")
+        );
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::lex::Cause;
+use super::error::Cause;
 use super::parse::{first_stray_close, parse};
 use super::releases::{PLUGINS, RELEASES};
 use super::tree::{Corefile, Id, ROOT, canonical};

@@ -1,35 +1,6 @@
 //! Cuts a Corefile into tokens where CoreDNS does, and keeps what lies between them.
 
-use super::Error;
-
-/// What is wrong with a Corefile's syntax, or which of dnsdrill's limits it passes.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum Cause {
-    #[error("this quote is never closed")]
-    UnclosedQuote,
-    #[error("this '{{' is never closed")]
-    UnclosedBlock,
-    #[error("this '}}' closes nothing; a '{{' opens a block only with white space on both sides")]
-    StrayClose,
-    #[error("this '{{' has no zone or plugin before it")]
-    NamelessBlock,
-    #[error("this comma is not followed by another zone")]
-    TrailingComma,
-    #[error("blocks are nested more than {0} deep")]
-    TooDeep(usize),
-    #[error("the Corefile is larger than {0} MiB, which is all that a ConfigMap holds")]
-    TooLarge(usize),
-    #[error("there are more than {0} imports")]
-    TooManyImports(usize),
-    #[error("imported snippets add up to more than {0} lines")]
-    TooMuchImported(usize),
-    #[error("import takes exactly one snippet name or file pattern")]
-    ImportArguments,
-    #[error("the snippet {0} needs a block in braces")]
-    SnippetWithoutBlock(String),
-    #[error("the snippet {0} is already defined")]
-    DuplicateSnippet(String),
-}
+use super::error::{Cause, Error};
 
 /// A word or a brace. The input is `above`, `indent`, `raw` and `after` of each token in turn.
 #[derive(Debug, Clone, Default)]

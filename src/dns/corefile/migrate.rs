@@ -1,14 +1,38 @@
 //! Applies the rules of `releases.yaml` to a Corefile.
 
 use std::collections::HashSet;
+use std::fmt;
 
 use super::{
-    Error, Migration, Notice, Upgrade,
+    Error,
     parse::parse,
     releases::{Change, RELEASES, Rule},
     stubs,
     tree::{Corefile, Id},
+    upgrade::Upgrade,
 };
+
+/// A migrated Corefile.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Migration {
+    pub text: String,
+    /// One for each change and for each imported file, in the order of the input's lines.
+    pub notices: Vec<Notice>,
+}
+
+/// Something that a migration changed, or could not look at.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Notice {
+    /// The line in the input, from 1. For an addition, the line of the plugin that called for it.
+    pub line: usize,
+    pub message: String,
+}
+
+impl fmt::Display for Notice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "line {}: {}", self.line, self.message)
+    }
+}
 
 /// Rewrites a Corefile for the upgrade's target. Between equal versions it only checks the syntax.
 ///

@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::{iter::Peekable, vec};
 
 use super::{
-    Error,
-    lex::{Cause, Token, lex},
+    error::{Cause, Error},
+    lex::{Token, lex},
     tree::{BOM, Corefile, Id, Node, ROOT},
 };
 

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::Version;
 
 pub static RELEASES: LazyLock<Releases> =
-    LazyLock::new(|| yaml_serde::from_str(include_str!("releases.yaml")).expect("releases.yaml is checked by tests"));
+    LazyLock::new(|| serde_saphyr::from_str(include_str!("releases.yaml")).expect("releases.yaml is checked by tests"));
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -73,7 +73,7 @@ pub struct Introduced {
 }
 
 pub static PLUGINS: LazyLock<Plugins> =
-    LazyLock::new(|| yaml_serde::from_str(include_str!("plugins.yaml")).expect("plugins.yaml is checked by tests"));
+    LazyLock::new(|| serde_saphyr::from_str(include_str!("plugins.yaml")).expect("plugins.yaml is checked by tests"));
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]

@@ -3,22 +3,9 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::{
-    Error,
+    error::{Error, Obstacle},
     tree::{Corefile, Id, canonical},
 };
-
-/// What keeps a stub domain from moving.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-pub enum Obstacle {
-    #[error("it is used in a block other than \".\" or \".:53\"; move it by hand")]
-    NotInRootBlock,
-    #[error("its name comes from the environment; move it by hand")]
-    VariableZone,
-    #[error("a block of that name would be an import, a snippet or a part of a list; correct the name")]
-    NoZone,
-    #[error("that zone would have two blocks; merge them by hand")]
-    ZoneTaken,
-}
 
 /// The uses of `plugin` for a zone other than `.` that are `due` and can move, each with its zone as written.
 ///

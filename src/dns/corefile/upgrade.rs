@@ -1,6 +1,26 @@
 //! Decides whether one CoreDNS image tag may replace another.
 
-use super::{Refusal, Upgrade, Version, releases::RELEASES};
+use super::{Version, releases::RELEASES};
+
+/// A move between two CoreDNS versions that [`validate_upgrade`] accepted.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Upgrade {
+    pub from: Version,
+    pub to: Version,
+    /// What may still go wrong, one sentence each.
+    pub warnings: Vec<String>,
+}
+
+/// Why [`validate_upgrade`] did not accept a pair of image tags.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    #[error("{tag:?} is not a CoreDNS version: write X.Y.Z or vX.Y.Z; the newest version known is {newest}")]
+    Malformed { tag: String, newest: Version },
+    #[error("CoreDNS {version} is not a known version; the newest version known is {newest}")]
+    Unknown { version: Version, newest: Version },
+    #[error("CoreDNS {from} to {to} is a downgrade, and only upgrades are valid; the newest version known is {newest}")]
+    Downgrade { from: Version, to: Version, newest: Version },
+}
 
 /// Accepts any number of steps up the version chain, including none. It does not check that the image exists.
 pub fn validate_upgrade(from: &str, to: &str) -> Result<Upgrade, Refusal> {

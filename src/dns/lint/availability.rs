@@ -6,6 +6,7 @@ use super::input::{Input, Text, Workload};
 use super::report::{Place, Report, Rule};
 use crate::dns::manifest::dns::{self, POD, Program};
 use crate::dns::manifest::{self, list_at, text_at};
+use crate::model::Diagnostic;
 
 struct Subject<'a> {
     input: &'a Input<'a>,
@@ -14,7 +15,7 @@ struct Subject<'a> {
     title: String,
 }
 
-pub fn check(
+pub fn lint(
     input: &Input<'_>,
     workload: &Workload<'_>,
     all: &[Workload<'_>],
@@ -37,17 +38,19 @@ pub fn check(
             && services.iter().any(|service| dns::leads_to(&service.value, other.server.workload))
     };
     let replicas = match all.iter().find(shares_service) {
-        Some(other) => Err(format!("{} and {} stand behind one Service", subject.title, other.title())),
+        Some(other) => {
+            Err(Diagnostic::new(format!("{} and {} stand behind one Service", subject.title, other.title())))
+        }
         None => subject.replicas(),
     };
     match &replicas {
         Ok((count @ ..=1, place)) => {
             let said = if *count == 1 { "one replica, so DNS is gone whenever its node is" } else { "no replica" };
-            let text = format!("{} has {said}\nset `replicas: 2`, or more", subject.title);
-            report.warn(Rule::SingleReplica, place.clone(), text);
+            let problem = Diagnostic::new(format!("{} has {said}", subject.title)).help("set `replicas: 2`, or more");
+            report.warn(Rule::SingleReplica, place.clone(), problem);
         }
         Ok(_) => {}
-        Err(reason) => report.cannot_tell(Rule::SingleReplica, reason),
+        Err(reason) => report.cannot_tell(Rule::SingleReplica, &reason.message),
     }
     let count = replicas.as_ref().map(|(count, _)| *count);
     if !count.is_ok_and(|count| count <= 1) {
@@ -69,7 +72,7 @@ impl Subject<'_> {
     }
 
     /// The fewest that there will be, and where that is said.
-    fn replicas(&self) -> Result<(u64, Place), String> {
+    fn replicas(&self) -> Result<(u64, Place), Diagnostic> {
         let scales_it = |object: &Value| {
             let target = &object["spec"]["scaleTargetRef"];
             object["kind"] == "HorizontalPodAutoscaler"
@@ -83,14 +86,19 @@ impl Subject<'_> {
             words.filter_map(Value::as_str).any(|word| word.eq_ignore_ascii_case(&target))
         };
         if let Some(scaler) = self.input.near(self.workload, targets_it).pop() {
-            return Err(format!("{} scales {} with the cluster", manifest::title(&scaler.value), self.title));
+            return Err(Diagnostic::new(format!(
+                "{} scales {} with the cluster",
+                manifest::title(&scaler.value),
+                self.title
+            )));
         }
         let (object, key) = match self.input.near(self.workload, scales_it).pop() {
             Some(scaler) => (scaler, "minReplicas"),
             None => (self.workload.object, "replicas"),
         };
         let count = object.value["spec"].get(key).filter(|count| !count.is_null()).map_or(Some(1), Value::as_u64);
-        let count = count.ok_or_else(|| format!("{key} of {} is not a number", manifest::title(&object.value)))?;
+        let count = count
+            .ok_or_else(|| Diagnostic::new(format!("{key} of {} is not a number", manifest::title(&object.value))))?;
         Ok((count, Place::of(object, &format!("spec/{key}"))))
     }
 
@@ -121,12 +129,10 @@ impl Subject<'_> {
         } else {
             ("", "nothing keeps them apart")
         };
-        let text = format!(
-            "all replicas of {} may land on one node: {cause}\n\
-             add a topologySpreadConstraint on kubernetes.io/hostname with DoNotSchedule, or require anti-affinity",
-            self.title
+        let problem = Diagnostic::new(format!("all replicas of {} may land on one node: {cause}", self.title)).help(
+            "add a topologySpreadConstraint on kubernetes.io/hostname with DoNotSchedule, or require anti-affinity",
         );
-        report.warn(Rule::ReplicasShareNode, self.workload.place(&format!("{POD}{path}")), text);
+        report.warn(Rule::ReplicasShareNode, self.workload.place(&format!("{POD}{path}")), problem);
     }
 
     /// That an object is absent means something only in an input that looks like a whole installation.
@@ -143,32 +149,34 @@ impl Subject<'_> {
                 let reason = format!("the input has neither the Service of {title} nor any budget: it may be a part");
                 return report.cannot_tell(rule, reason);
             }
-            let text = format!(
-                "no PodDisruptionBudget in the input covers {title}, so drains may evict every replica at once\n\
-                 add one with `maxUnavailable: 1`, and run two replicas or more"
-            );
-            return report.warn(rule, self.workload.place("metadata/name"), text);
+            let problem = Diagnostic::new(format!(
+                "no PodDisruptionBudget in the input covers {title}, so drains may evict every replica at once"
+            ))
+            .help("add one with `maxUnavailable: 1`, and run two replicas or more");
+            return report.warn(rule, self.workload.place("metadata/name"), problem);
         };
         // Where the count is open, only what allows every eviction at any count is sure to.
         let (spec, total) = (&budget.value["spec"], replicas.unwrap_or(u32::MAX.into()));
         let allows_all = amount(&spec["maxUnavailable"], total, true).is_some_and(|allowed| allowed >= total)
             || amount(&spec["minAvailable"], total, true) == Some(0);
         if allows_all {
-            let text = format!(
-                "{} lets drains evict every replica of {title} at once\n\
-                 write `maxUnavailable: 1`, and run two replicas or more",
+            let problem = Diagnostic::new(format!(
+                "{} lets drains evict every replica of {title} at once",
                 manifest::title(&budget.value)
-            );
-            report.warn(rule, Place::of(budget, "spec"), text);
+            ))
+            .help("write `maxUnavailable: 1`, and run two replicas or more");
+            report.warn(rule, Place::of(budget, "spec"), problem);
         }
     }
 
-    fn rollout(&self, replicas: Result<u64, &String>, report: &mut Report) {
+    fn rollout(&self, replicas: Result<u64, &Diagnostic>, report: &mut Report) {
         let (title, strategy) = (&self.title, &self.value["spec"]["strategy"]);
         let fix = "use RollingUpdate with `maxUnavailable: 0`, or with 1 and two replicas or more";
         if strategy["type"] == "Recreate" {
-            let text = format!("a rollout of {title} stops every old pod before it starts a new one\n{fix}");
-            return report.warn(Rule::RolloutToZero, self.workload.place("spec/strategy/type"), text);
+            let problem =
+                Diagnostic::new(format!("a rollout of {title} stops every old pod before it starts a new one"))
+                    .help(fix);
+            return report.warn(Rule::RolloutToZero, self.workload.place("spec/strategy/type"), problem);
         }
         let default = if self.value["kind"] == "StatefulSet" { Value::from(1) } else { Value::from("25%") };
         let limit = strategy.pointer("/rollingUpdate/maxUnavailable").unwrap_or(&default);
@@ -177,16 +185,18 @@ impl Subject<'_> {
         let verdict = match replicas {
             Ok(0) => return,
             Ok(total) => empties(total).ok_or_else(|| format!("maxUnavailable of {title} is not a number")),
-            Err(reason) => empties(1).filter(|few| empties(1000) == Some(*few)).ok_or_else(|| reason.clone()),
+            Err(reason) => empties(1).filter(|few| empties(1000) == Some(*few)).ok_or_else(|| reason.message.clone()),
         };
         match verdict {
             Ok(true) => {
                 let limit = limit.as_str().map_or(limit.to_string(), str::to_owned);
-                let text = format!("a rollout of {title} may stop every replica: maxUnavailable is {limit}\n{fix}");
+                let problem =
+                    Diagnostic::new(format!("a rollout of {title} may stop every replica: maxUnavailable is {limit}"))
+                        .help(fix);
                 report.warn(
                     Rule::RolloutToZero,
                     self.workload.place("spec/strategy/rollingUpdate/maxUnavailable"),
-                    text,
+                    problem,
                 );
             }
             Ok(false) => {}
@@ -197,20 +207,18 @@ impl Subject<'_> {
     fn daemon_set_rollout(&self, is_node_local: bool, report: &mut Report) {
         let (title, strategy) = (&self.title, &self.value["spec"]["updateStrategy"]);
         let share = |key: &str| amount(&strategy["rollingUpdate"][key], 100, true);
-        let text = if strategy["type"] == "OnDelete" || share("maxSurge") > Some(0) {
+        let problem = if strategy["type"] == "OnDelete" || share("maxSurge") > Some(0) {
             return;
         } else if strategy["rollingUpdate"]["maxUnavailable"] == "100%" {
-            format!("a rollout of {title} stops its pods on all nodes at once\nwrite `maxUnavailable: 1`")
+            Diagnostic::new(format!("a rollout of {title} stops its pods on all nodes at once"))
+                .help("write `maxUnavailable: 1`")
         } else if is_node_local {
-            format!(
-                "a rollout of {title} stops the only pod that a node asks before it starts the new one\n\
-                 use `type: OnDelete` and replace the pods on drained nodes, or `maxSurge: 1` where two can share a node"
-            )
+            Diagnostic::new(format!("a rollout of {title} stops the only pod that a node asks before it starts the new one")).help("use `type: OnDelete` and replace the pods on drained nodes, or `maxSurge: 1` where two can share a node")
         } else {
             return;
         };
         // No built-in scenario rolls out a DaemonSet.
-        report.warn(Rule::RolloutToZero, self.workload.place("spec/updateStrategy"), text);
+        report.warn(Rule::RolloutToZero, self.workload.place("spec/updateStrategy"), problem);
         report.findings.last_mut().into_iter().for_each(|finding| finding.scenario = None);
     }
 
@@ -219,8 +227,10 @@ impl Subject<'_> {
         let fix = "probe /ready on port 8181, which the `ready` plugin of CoreDNS 1.5.0 and later serves";
         let path = server.container_path();
         if list_at(server.pod(), "containers").iter().all(|container| container["readinessProbe"].is_null()) {
-            let text = format!("{title} has no readiness probe, so a pod gets queries before it can answer\n{fix}");
-            return report.warn(Rule::NoReadinessProbe, self.workload.place(&path), text);
+            let problem =
+                Diagnostic::new(format!("{title} has no readiness probe, so a pod gets queries before it can answer"))
+                    .help(fix);
+            return report.warn(Rule::NoReadinessProbe, self.workload.place(&path), problem);
         }
         let place = self.workload.place(&format!("{path}/readinessProbe"));
         let lacks_plugin = corefile
@@ -230,14 +240,17 @@ impl Subject<'_> {
         match text_at(server.container(), "readinessProbe/httpGet/path") {
             _ if server.program != Program::CoreDns => {}
             "/health" => {
-                let text = format!("{title} probes /health for readiness, which says yes even without the API\n{fix}");
-                report.warn(Rule::NoReadinessProbe, place, text);
+                let problem = Diagnostic::new(format!(
+                    "{title} probes /health for readiness, which says yes even without the API"
+                ))
+                .help(fix);
+                report.warn(Rule::NoReadinessProbe, place, problem);
             }
             "/ready" if lacks_plugin && is_alone => {
-                let text = format!(
-                    "{title} probes /ready, which nothing serves: no pod gets ready\nadd `ready` to the Corefile"
-                );
-                report.error(Rule::NoReadinessProbe, place, text);
+                let problem =
+                    Diagnostic::new(format!("{title} probes /ready, which nothing serves: no pod gets ready"))
+                        .help("add `ready` to the Corefile");
+                report.error(Rule::NoReadinessProbe, place, problem);
             }
             _ => {}
         }

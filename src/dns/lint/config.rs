@@ -6,16 +6,16 @@ use super::input::{Input, Workload};
 use super::report::{Place, Report, Rule};
 use crate::dns::manifest::dns::{POD, Program};
 use crate::dns::manifest::{File, list_at, placeholder, text_at};
-use crate::model::text;
+use crate::model::{Diagnostic, text};
 
 pub fn placeholders(input: &Input<'_>, report: &mut Report) {
     let in_objects = placeholder::in_objects(&input.objects).into_iter().map(|(at, it)| (input.objects[at].file, it));
     let in_file = |file: &&'_ File| placeholder::in_corefile(&file.text);
     let in_bare = input.bare.iter().flat_map(|file| in_file(file).into_iter().map(|it| (*file, it)));
     for (file, placeholder) in in_objects.chain(in_bare) {
-        let (message, fix) = placeholder.explain();
+        let problem = placeholder.explain();
         let place = Place { file: file.name.clone(), line: placeholder.line };
-        report.error(Rule::Placeholder, place, format!("{message}\n{fix}"));
+        report.error(Rule::Placeholder, place, problem);
     }
 }
 
@@ -53,12 +53,12 @@ pub fn keys(input: &Input<'_>, workload: &Workload<'_>, report: &mut Report) {
         };
         let present = keys_of(&config_map.value);
         for (path, key) in keys.into_iter().filter(|(_, key)| present.iter().all(|present| present != key)) {
-            let text = format!(
-                "{title} needs the key {key} of configmap/{name}, which has {}: no pod starts until it is written\n\
-                 add the key to the ConfigMap, or stop asking for it",
+            let problem = Diagnostic::new(format!(
+                "{title} needs the key {key} of configmap/{name}, which has {}: no pod starts until it is written",
                 text::list(&present, "and")
-            );
-            report.error(Rule::MissingConfigKey, workload.place(&path), text);
+            ))
+            .help("add the key to the ConfigMap, or stop asking for it");
+            report.error(Rule::MissingConfigKey, workload.place(&path), problem);
         }
     }
 
@@ -70,10 +70,10 @@ pub fn keys(input: &Input<'_>, workload: &Workload<'_>, report: &mut Report) {
         && report.findings.len() == before
     {
         let (path, key, name) = (path.display(), &wanted.key, wanted.config_map);
-        let text = format!(
-            "{title} reads {path}, but configmap/{name} has no key {key}: CoreDNS does not start\n\
-             add the key to the ConfigMap, or point -conf at one that it has"
-        );
-        report.error(Rule::MissingConfigKey, workload.place(&format!("{}/args", server.container_path())), text);
+        let problem = Diagnostic::new(format!(
+            "{title} reads {path}, but configmap/{name} has no key {key}: CoreDNS does not start"
+        ))
+        .help("add the key to the ConfigMap, or point -conf at one that it has");
+        report.error(Rule::MissingConfigKey, workload.place(&format!("{}/args", server.container_path())), problem);
     }
 }

@@ -5,6 +5,7 @@ use super::report::{Report, Rule, Severity};
 use crate::dns::corefile::{self, Objection, Reason};
 use crate::dns::manifest::dns::Program;
 use crate::dns::manifest::split_image;
+use crate::model::Diagnostic;
 
 /// The images that are built from CoreDNS's own list of plugins.
 const STOCK_IMAGES: [&str; 5] =
@@ -18,8 +19,9 @@ pub fn refusals(text: &Text<'_>, report: &mut Report) {
                 true => (Severity::Error, "CoreDNS cannot read it"),
                 false => (Severity::Warning, "CoreDNS may take a brace for a part of a zone's name"),
             };
-            let message = format!("{}, {error}: {effect}\nmend the braces and quotes here or above", text.title());
-            return report.add(severity, Rule::CorefileRefused, text.place(*line), message);
+            let problem = Diagnostic::new(format!("{}, {error}: {effect}", text.title()))
+                .help("mend the braces and quotes here or above");
+            return report.add(severity, Rule::CorefileRefused, text.place(*line), problem);
         }
     };
     let objections = inspection.objections();
@@ -35,24 +37,32 @@ fn judge(text: &Text<'_>, objection: &Objection, report: &mut Report) {
     let said = match (&objection.reason, refuser) {
         (Reason::Repeated(first), _) => {
             let first = text.place(*first).line;
-            format!("{what} is defined twice, first on line {first}: CoreDNS does not start\njoin the two")
+            Diagnostic::new(format!("{what} is defined twice, first on line {first}: CoreDNS does not start"))
+                .help("join the two")
         }
         (Reason::Since(since), Some(version)) => {
-            format!("CoreDNS {version} refuses {what}, which came with {since}\nremove it, or run {since} or later")
+            Diagnostic::new(format!("CoreDNS {version} refuses {what}, which came with {since}"))
+                .help(format!("remove it, or run {since} or later"))
         }
-        (Reason::Removed(removed), Some(version)) => format!(
-            "CoreDNS {version} refuses {what}, which went with {removed}\n\
-             rewrite the Corefile with `dnsdrill migrate --from OLD --to {version}`"
-        ),
+        (Reason::Removed(removed), Some(version)) => {
+            Diagnostic::new(format!("CoreDNS {version} refuses {what}, which went with {removed}"))
+                .help(format!("rewrite the Corefile with `dnsdrill migrate --from OLD --to {version}`"))
+        }
         (Reason::Since(_) | Reason::Removed(_), None) => return,
         (Reason::Unknown { is_plugin, resembles }, _) => {
             let image = text.reader.map(|reader| split_image(reader.server.image()).0);
             let is_stock = image.is_some_and(|image| STOCK_IMAGES.iter().any(|stock| image.ends_with(stock)));
             let fix = resembles.as_ref().map_or("remove it".to_owned(), |name| format!("write `{name}`"));
             match refuser.filter(|_| is_stock || !is_plugin) {
-                Some(version) => format!("CoreDNS {version} refuses {what}, which it does not know\n{fix}"),
+                Some(version) => {
+                    Diagnostic::new(format!("CoreDNS {version} refuses {what}, which it does not know")).help(fix)
+                }
                 None if resembles.is_some() => {
-                    return report.warn(Rule::CorefileRefused, place, format!("{what} looks misspelt\n{fix}"));
+                    return report.warn(
+                        Rule::CorefileRefused,
+                        place,
+                        Diagnostic::new(format!("{what} looks misspelt")).help(fix),
+                    );
                 }
                 None => {
                     let (file, line) = (place.file, place.line);
@@ -104,7 +114,7 @@ pub fn lameduck(text: &Text<'_>, report: &mut Report) {
         return report.cannot_tell(Rule::NoLameduck, format!("{} may import `health`", text.title()));
     }
     let line = healths.first().or(kubernetes.first()).map_or(1, |plugin| plugin.line());
-    let message = "without a lameduck, CoreDNS stops at once while nodes still send it queries\n\
-                   give the health plugin a block with `lameduck 5s`, or longer";
-    report.warn(Rule::NoLameduck, text.place(line), message);
+    let problem = Diagnostic::new("without a lameduck, CoreDNS stops at once while nodes still send it queries")
+        .help("give the health plugin a block with `lameduck 5s`, or longer");
+    report.warn(Rule::NoLameduck, text.place(line), problem);
 }

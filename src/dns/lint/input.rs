@@ -9,7 +9,7 @@ use super::report::Place;
 use crate::dns::corefile::{self, Inspection, Version};
 use crate::dns::manifest::dns::{self, KeyRef, Program, Server};
 use crate::dns::manifest::{self, File, Kind, Object, text_at};
-use crate::model::yaml::{Diagnostic, Diagnostics};
+use crate::model::{Diagnostic, Diagnostics};
 
 pub struct Input<'a> {
     pub objects: Vec<Object<'a>>,
@@ -65,10 +65,11 @@ impl Text<'_> {
     }
 
     /// No rule can say anything of a text that was too large to read.
-    pub fn refusal(&self) -> Option<Diagnostics> {
+    pub fn refusal(&self) -> Option<Diagnostic> {
         let error = self.inspection.as_ref().err().filter(|error| error.is_limit())?;
-        let problem = Diagnostic::new(format!("{}, {error}\ndnsdrill reads no further: make it smaller", self.title()));
-        Some(Diagnostics::new(&self.file.name, [problem]))
+        let problem =
+            Diagnostic::new(format!("{}, {error}", self.title())).help("dnsdrill reads no further: make it smaller");
+        Some(problem.in_file(&self.file.name, &self.file.text))
     }
 
     /// Each node asks only its own copy, so no Service stands in front.
@@ -80,7 +81,7 @@ impl Text<'_> {
 }
 
 impl<'a> Input<'a> {
-    pub fn read(files: &'a [File], coredns: Option<Version>) -> Result<Self, Vec<Diagnostics>> {
+    pub fn read(files: &'a [File], coredns: Option<Version>) -> Result<Self, Diagnostics> {
         let (mut input, mut problems) = (Self { objects: Vec::new(), bare: Vec::new(), coredns }, Vec::new());
         for file in files {
             let read = match file.kind() {
@@ -89,11 +90,11 @@ impl<'a> Input<'a> {
                     input.bare.push(file);
                     Ok(())
                 }
-                Kind::Other(cause) => Err(Diagnostic::new(cause)),
+                Kind::Other(cause) => Err(cause),
             };
-            problems.extend(read.err().map(|problem| Diagnostics::new(&file.name, [problem])));
+            problems.extend(read.err().map(|problem| problem.in_file(&file.name, &file.text)));
         }
-        if problems.is_empty() { Ok(input) } else { Err(problems) }
+        if problems.is_empty() { Ok(input) } else { Err(Diagnostics(problems)) }
     }
 
     /// The objects that meet a condition. If the workload's own file has any, those of other files are taken to belong

@@ -13,15 +13,15 @@ use self::input::Input;
 use crate::dns::corefile::Version;
 use crate::dns::manifest::File;
 use crate::dns::manifest::dns::Program;
-use crate::model::yaml::Diagnostics;
+use crate::model::Diagnostics;
 
 /// Checks files that together make one installation. `coredns` wins over the tags of their images.
-pub fn lint(files: &[File], coredns: Option<Version>) -> Result<Report, Vec<Diagnostics>> {
+pub fn lint(files: &[File], coredns: Option<Version>) -> Result<Report, Diagnostics> {
     let input = Input::read(files, coredns)?;
     let (workloads, mut report) = (input.workloads(), Report::default());
     let corefiles = input.corefiles(&workloads);
     if let Some(refusal) = corefiles.iter().find_map(input::Text::refusal) {
-        return Err(vec![refusal]);
+        return Err(Diagnostics(vec![refusal]));
     }
 
     config::placeholders(&input, &mut report);
@@ -32,7 +32,7 @@ pub fn lint(files: &[File], coredns: Option<Version>) -> Result<Report, Vec<Diag
     for workload in &workloads {
         let own = corefiles.iter().find(|text| !text.is_import && text.reader.is_some_and(|it| it.is(workload)));
         config::keys(&input, workload, &mut report);
-        availability::check(&input, workload, &workloads, own, &mut report);
+        availability::lint(&input, workload, &workloads, own, &mut report);
         permission::endpoint_slices(&input, workload, own, &mut report);
         if own.is_none() && workload.server.program != Program::Other {
             for rule in [Rule::CorefileRefused, Rule::NoLameduck] {

@@ -5,6 +5,7 @@ use super::report::{Place, Report, Rule};
 use crate::dns::corefile::Version;
 use crate::dns::manifest::dns::Program;
 use crate::dns::manifest::{self, rbac};
+use crate::model::Diagnostic;
 
 const RULE: Rule = Rule::EndpointslicePermission;
 const FIRST: Version = Version::FIRST_WITH_ENDPOINT_SLICES;
@@ -45,12 +46,12 @@ pub fn endpoint_slices(input: &Input<'_>, workload: &Workload<'_>, corefile: Opt
         (None, ..) => format!("the ClusterRole and binding of {title} are not in the input"),
         (Some(_), _, None) => format!("{title} lacks the permission, which CoreDNS needs from {FIRST}: give --coredns"),
         (Some(role), _, Some(version)) => {
-            let text = format!(
-                "CoreDNS {version} must list and watch EndpointSlices, and {} does not allow it: no pod gets ready\n\
-                 add the rule {{apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}}",
+            let problem = Diagnostic::new(format!(
+                "CoreDNS {version} must list and watch EndpointSlices, and {} does not allow it: no pod gets ready",
                 manifest::title(&role.value)
-            );
-            return report.error(RULE, Place::of(role, "rules"), text);
+            ))
+            .help("add the rule {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}");
+            return report.error(RULE, Place::of(role, "rules"), problem);
         }
     };
     report.cannot_tell(RULE, reason);

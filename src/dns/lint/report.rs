@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use serde::Serialize;
 
 use crate::dns::manifest::{File, Object};
+use crate::model::Diagnostic;
 use crate::model::shape::variant_name;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -37,8 +38,9 @@ impl Rule {
 }
 
 /// The built-in scenario that shows each rule's hazard, by the rule's name.
-static SCENARIOS: LazyLock<BTreeMap<String, String>> =
-    LazyLock::new(|| yaml_serde::from_str(include_str!("scenarios.yaml")).expect("scenarios.yaml is checked by tests"));
+static SCENARIOS: LazyLock<BTreeMap<String, String>> = LazyLock::new(|| {
+    serde_saphyr::from_str(include_str!("scenarios.yaml")).expect("scenarios.yaml is checked by tests")
+});
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -86,19 +88,19 @@ pub struct Report {
 }
 
 impl Report {
-    /// The text's last line is the fix.
-    pub(super) fn add(&mut self, severity: Severity, rule: Rule, place: Place, text: impl AsRef<str>) {
-        let (message, fix) = text.as_ref().rsplit_once('\n').expect("a finding has a fix");
+    /// The problem's help is the fix.
+    pub(super) fn add(&mut self, severity: Severity, rule: Rule, place: Place, problem: Diagnostic) {
+        let (message, fix) = (problem.message, problem.help.expect("a finding has a fix"));
         let scenario = SCENARIOS.get(&variant_name(&rule)).cloned();
-        self.findings.push(Finding { rule, severity, place, message: message.into(), fix: fix.into(), scenario });
+        self.findings.push(Finding { rule, severity, place, message, fix, scenario });
     }
 
-    pub(super) fn error(&mut self, rule: Rule, place: Place, text: impl AsRef<str>) {
-        self.add(Severity::Error, rule, place, text);
+    pub(super) fn error(&mut self, rule: Rule, place: Place, problem: Diagnostic) {
+        self.add(Severity::Error, rule, place, problem);
     }
 
-    pub(super) fn warn(&mut self, rule: Rule, place: Place, text: impl AsRef<str>) {
-        self.add(Severity::Warning, rule, place, text);
+    pub(super) fn warn(&mut self, rule: Rule, place: Place, problem: Diagnostic) {
+        self.add(Severity::Warning, rule, place, problem);
     }
 
     pub(super) fn cannot_tell(&mut self, rule: Rule, reason: impl Into<String>) {

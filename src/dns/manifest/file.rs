@@ -5,9 +5,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use super::{check_object, placeholder};
+use super::{placeholder_syntax, validate_object};
 use crate::dns::corefile;
-use crate::model::yaml::{self, Diagnostic, Node};
+use crate::model::Diagnostic;
+use crate::model::yaml::{self, Node};
 
 #[derive(Clone, Debug)]
 pub struct File {
@@ -16,14 +17,14 @@ pub struct File {
     pub text: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Kind {
     Manifest,
     Corefile,
     /// Plugins without a server block, for a Corefile to import.
     Fragment,
-    /// Why it is none of these, with a remedy on the second line.
-    Other(&'static str),
+    /// Why it is none of these.
+    Other(Diagnostic),
 }
 
 pub struct Object<'a> {
@@ -52,21 +53,35 @@ impl File {
             first_words().chain(after_brace).any(|word| word == "import" || corefile::is_plugin(word))
         };
         if lines.is_empty() {
-            Kind::Other("it is empty\nif a command was to write it, look at that command's errors")
+            Kind::Other(
+                Diagnostic::new("it is empty").help("if a command was to write it, look at that command's errors"),
+            )
         } else if has_version("kind.x-k8s.io/") {
-            Kind::Other("it is a kind configuration, and holds no DNS\nname it in a scenario's `cluster.kindConfig`")
+            Kind::Other(
+                Diagnostic::new("it is a kind configuration, and holds no DNS")
+                    .help("name it in a scenario's `cluster.kindConfig`"),
+            )
         } else if lines.iter().any(|line| line.starts_with("apiVersion") && line.contains("dnsdrill/")) {
-            Kind::Other("it is a scenario, not a manifest\nvalidate it with `dnsdrill scenario FILE --dry-run`")
+            Kind::Other(
+                Diagnostic::new("it is a scenario, not a manifest")
+                    .help("validate it with `dnsdrill scenario FILE --dry-run`"),
+            )
         } else if lines.iter().any(|line| OBJECT_KEY.is_match(line)) {
             Kind::Manifest
         } else if first_words().any(|word| word == "nameserver") {
-            Kind::Other("it is a resolv.conf, and holds no DNS server's settings\nname manifests or a Corefile")
+            Kind::Other(
+                Diagnostic::new("it is a resolv.conf, and holds no DNS server's settings")
+                    .help("name manifests or a Corefile"),
+            )
         } else if starts_with_plugin {
             Kind::Fragment
         } else if has_plugin() && !first_words().any(|word| word.ends_with(':')) {
             Kind::Corefile
         } else {
-            Kind::Other("it is neither a manifest nor a Corefile\nif it holds a chart's values, render the chart")
+            Kind::Other(
+                Diagnostic::new("it is neither a manifest nor a Corefile")
+                    .help("if it holds a chart's values, render the chart"),
+            )
         }
     }
 
@@ -74,13 +89,13 @@ impl File {
     pub fn objects(&self) -> Result<Vec<Object<'_>>, Diagnostic> {
         let read = || {
             let mut objects = Vec::new();
-            for mut document in documents(&placeholder::mask(&self.text))? {
-                placeholder::unmask(&mut document);
+            for mut document in documents(&placeholder_syntax::mask(&self.text))? {
+                placeholder_syntax::unmask(&mut document);
                 self.collect(document, &mut objects)?;
             }
             Ok(objects)
         };
-        read().map_err(|problem| placeholder::blame_template(&self.text).unwrap_or(problem))
+        read().map_err(|problem| placeholder_syntax::blame_template(&self.text).unwrap_or(problem))
     }
 
     fn collect<'a>(&'a self, node: Node, objects: &mut Vec<Object<'a>>) -> Result<(), Diagnostic> {
@@ -94,7 +109,7 @@ impl File {
             _ => {}
         }
         let value = node.to_json();
-        check_object(&value).map_err(|problem| Diagnostic::new(problem).at(node.mark))?;
+        validate_object(&value).map_err(|problem| problem.at(node.mark))?;
         objects.push(Object { file: self, value, node });
         Ok(())
     }
@@ -136,4 +151,18 @@ pub fn parse(text: &str) -> Result<Vec<Value>, Diagnostic> {
         return Err(Diagnostic::new("it holds no Kubernetes object"));
     }
     Ok(objects)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn lists_empty_documents_and_octal_modes_mean_what_they_do_to_kubectl() {
+        let text = "---\n# nothing\n---\nkind: List\nitems:\n- {apiVersion: v1, kind: Pod, metadata: {name: a}, mode: 0644, port: '53'}\n";
+        let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}, "mode": 420, "port": "53"});
+        assert_eq!(parse(text).unwrap(), [pod]);
+    }
 }

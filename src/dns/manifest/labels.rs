@@ -1,37 +1,23 @@
 //! Label selectors.
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use kube::core::{Selector, SelectorExt};
+use serde::Deserialize;
 use serde_json::Value;
 
-use super::{list_at, text_at};
+/// `None` for one that is absent, or that an API server would refuse.
+fn read(selector: &Value) -> Option<Selector> {
+    LabelSelector::deserialize(selector).ok()?.try_into().ok()
+}
 
 /// A label selector, from its form in an object to its form in a query.
 pub fn selector(selector: &Value) -> String {
-    let labels = selector["matchLabels"].as_object().into_iter().flatten();
-    let equalities = labels.map(|(key, value)| format!("{key}={}", value.as_str().unwrap_or_default()));
-    let expressions = list_at(selector, "matchExpressions").iter().map(|expression| {
-        let values: Vec<&str> = list_at(expression, "values").iter().filter_map(Value::as_str).collect();
-        match (text_at(expression, "key"), text_at(expression, "operator")) {
-            (key, "Exists") => key.to_owned(),
-            (key, "DoesNotExist") => format!("!{key}"),
-            (key, operator) => format!("{key} {} ({})", operator.to_lowercase(), values.join(",")),
-        }
-    });
-    equalities.chain(expressions).collect::<Vec<_>>().join(",")
+    read(selector).unwrap_or_default().to_string()
 }
 
 /// Whether a label selector, in its form in an object, takes these labels. An absent one takes none.
 pub fn selects(selector: &Value, labels: &Value) -> bool {
-    let holds = |expression: &Value| {
-        let label = labels.get(text_at(expression, "key"));
-        let listed = label.is_some_and(|label| list_at(expression, "values").contains(label));
-        match text_at(expression, "operator") {
-            "Exists" => label.is_some(),
-            "DoesNotExist" => label.is_none(),
-            "NotIn" => !listed,
-            _ => listed,
-        }
-    };
-    selector.is_object()
-        && selector["matchLabels"].as_object().into_iter().flatten().all(|(key, value)| labels[key] == *value)
-        && list_at(selector, "matchExpressions").iter().all(holds)
+    let labels = labels.as_object().into_iter().flatten();
+    let labels = labels.filter_map(|(key, value)| Some((key.clone(), value.as_str()?.to_owned()))).collect();
+    read(selector).is_some_and(|selector| selector.matches(&labels))
 }

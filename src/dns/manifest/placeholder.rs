@@ -3,73 +3,26 @@
 use std::collections::BTreeSet;
 use std::net::IpAddr;
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
 use serde_json::Value;
 
 use super::dns::{self, Program, Server};
+use super::placeholder_syntax::{LIKELY, PLAIN, Placeholder, SHELL, TEMPLATE, bare, located, pattern};
 use super::{File, Object, split_image, text_at};
-use crate::model::text;
-use crate::model::yaml::{self, Diagnostic, Mark, Node};
+use crate::model::{Diagnostic, text, validate_size};
 
-/// Those of k3s and of Kubernetes' add-ons, which mean nothing else wherever they stand.
-const PLAIN: &str = r"%\{[A-Z][A-Z0-9_]*\}%|__PILLAR__[A-Z0-9_]+?__\b";
-/// Those that other programs' settings have for purposes of their own.
-const LIKELY: &str = r"\b__[A-Z][A-Z0-9_]*?__\b|@[A-Z][A-Z0-9_]+@";
-const SHELL: &str = r"\$\{[A-Z][A-Z0-9_]*\}";
-const TEMPLATE: &str = r"\{\{[^\n]*?\}\}|\{%[-+ ][^\n]*?%\}";
 /// node-cache fills these in its Corefile when it starts.
 const OF_NODE_CACHE: [&str; 4] =
     ["__PILLAR__CLUSTER__DNS__", "__PILLAR__UPSTREAM__SERVERS__", "__PILLAR__LOCAL__DNS__", "__PILLAR__DNS__SERVER__"];
-/// Where the characters that YAML would misread are kept meanwhile: Unicode's last private area.
-const MASK: u32 = 0x10_0000;
-
 /// Finding the line of one means reading the file up to it.
 const MOST_REPORTED: usize = 200;
 
-macro_rules! pattern {
-    ($($format:tt)*) => {{
-        static PATTERN: LazyLock<Regex> = LazyLock::new(|| Regex::new(&format!($($format)*)).expect("the pattern is valid"));
-        &*PATTERN
-    }};
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Placeholder {
-    pub text: String,
-    pub line: usize,
-    /// The key of the value that holds it, such as `image`.
-    pub field: String,
-}
-
-impl Placeholder {
-    /// What is wrong, and the remedy.
-    pub fn explain(&self) -> (String, String) {
-        let text = &self.text;
-        if text.starts_with("{{") || text.starts_with("{%") {
-            let fix = "render the file first, with helm template or whatever tool it was written for";
-            return (format!("{text} belongs to a Go or Jinja template that was never rendered"), fix.to_owned());
-        }
-        let fix = match text.as_str() {
-            "%s" => "write the image's whole name".to_owned(),
-            _ => format!("replace it, or fill it with --set {}=VALUE", bare(text)),
-        };
-        (format!("the placeholder {text} was never replaced"), fix)
-    }
-}
-
-/// A placeholder's name without its marks.
-fn bare(text: &str) -> &str {
-    text.trim_matches(['%', '{', '}', '$', '@', '_', '.', ' '])
-}
-
 /// Replaces placeholders as text, as installers do, and notes which keys were used. A value is not searched in turn.
-pub fn fill(files: &[File], values: &[(String, String)], used: &mut BTreeSet<String>) -> Result<Vec<File>, String> {
+pub fn fill(files: &[File], values: &[(String, String)], used: &mut BTreeSet<String>) -> Result<Vec<File>, Diagnostic> {
     files.iter().map(|file| Ok(File { name: file.name.clone(), text: fill_file(file, values, used)? })).collect()
 }
 
-fn fill_file(file: &File, values: &[(String, String)], used: &mut BTreeSet<String>) -> Result<String, String> {
+fn fill_file(file: &File, values: &[(String, String)], used: &mut BTreeSet<String>) -> Result<String, Diagnostic> {
     let File { name, text } = file;
     if values.is_empty() {
         return Ok(text.clone());
@@ -83,64 +36,26 @@ fn fill_file(file: &File, values: &[(String, String)], used: &mut BTreeSet<Strin
             used.extend(values.iter().map(|(other, _)| other).filter(|other| short(other) == short(key)).cloned());
             filled.extend([&text[end..found.start()], value]);
             end = found.end();
-            text::check_size(format_args!("{name}, with its placeholders filled,"), filled.len())?;
+            validate_size(format_args!("{name}, with its placeholders filled,"), filled.len())?;
         }
     }
     Ok(filled + &text[end..])
 }
 
 /// The error for a key that fills nothing in these files.
-pub fn unknown(key: &str, files: &[File]) -> String {
+pub fn unknown(key: &str, files: &[File]) -> Diagnostic {
     let found = files.iter().flat_map(|file| pattern!("{PLAIN}|{LIKELY}|{SHELL}").find_iter(&file.text));
     let help = text::suggest(bare(key), found.map(|found| bare(found.as_str())).collect::<BTreeSet<_>>());
-    format!("there is no placeholder {key:?} to fill\n{help}")
+    Diagnostic::new(format!("there is no placeholder {key:?} to fill")).help(help)
 }
 
 /// A value with a line break would add to the file's structure, and move its lines.
-pub fn check_value(key: &str, value: &str) -> Result<(), String> {
+pub fn validate_value(key: &str, value: &str) -> Result<(), Diagnostic> {
     if value.contains(['\n', '\r']) {
-        return Err(format!("the value for {key} has a line break\na placeholder is filled with one line"));
+        return Err(Diagnostic::new(format!("the value for {key} has a line break"))
+            .help("a placeholder is filled with one line"));
     }
     Ok(())
-}
-
-/// Makes a text with placeholders valid YAML. Every character keeps its place.
-pub(super) fn mask(text: &str) -> String {
-    let hide = |character: char| char::from_u32(MASK + u32::from(character)).unwrap_or(character);
-    let marked = pattern!("{PLAIN}|{LIKELY}|{SHELL}");
-    marked.replace_all(text, |found: &Captures<'_>| found[0].chars().map(hide).collect::<String>()).into_owned()
-}
-
-pub(super) fn unmask(node: &mut Node) {
-    let show = |text: &mut String| {
-        let hidden = |character: char| u8::try_from(u32::from(character).checked_sub(MASK)?).ok();
-        if !text.is_ascii() {
-            *text = text.chars().map(|character| hidden(character).map_or(character, char::from)).collect();
-        }
-    };
-    match &mut node.value {
-        yaml::Value::Scalar { text, .. } => show(text),
-        yaml::Value::List(items) => items.iter_mut().for_each(unmask),
-        yaml::Value::Map(entries) => entries.iter_mut().for_each(|entry| {
-            show(&mut entry.key);
-            unmask(&mut entry.node);
-        }),
-    }
-}
-
-/// For a file that cannot be read: the template expression in YAML's own structure that is the likely cause.
-pub(super) fn blame_template(text: &str) -> Option<Diagnostic> {
-    let structural = pattern!(r"(?m)^[ -]*(?:[\w./-]+: +[^\s\x22'#]*?)?({TEMPLATE})");
-    let found = structural.captures(text)?.get(1)?;
-    let placeholder = located(text, found.range(), "");
-    let (message, fix) = placeholder.explain();
-    let column = text[..found.start()].chars().rev().take_while(|character| *character != '\n').count() + 1;
-    Some(Diagnostic::new(message).help(fix).at(Mark { line: placeholder.line, column }))
-}
-
-fn located(text: &str, range: Range<usize>, field: &str) -> Placeholder {
-    let line = text[..range.start].matches('\n').count() + 1;
-    Placeholder { text: text[range].to_owned(), line, field: field.to_owned() }
 }
 
 /// Those of a Corefile, or of a file that it reads. `{$NAME}` is CoreDNS's own, and so is `{{ }}` in a record of the

@@ -24,7 +24,7 @@ pub fn state(kind: &str, object: &Value) -> Option<State> {
         "deployment" | "daemonset" => State::Workload {
             replicas: object["spec"]["replicas"].as_u64(),
             template: template(&object["spec"]["template"]),
-            spec: yaml_serde::to_string(&without_secrets(object["spec"].clone())).ok()?,
+            spec: serde_saphyr::to_string(&without_secrets(object["spec"].clone())).ok()?,
         },
         "configmap" => {
             State::Config(texts(&object["data"]).into_iter().map(|(key, text)| (key, redact_lines(&text))).collect())

@@ -3,8 +3,8 @@
 use serde::de::value::{MapAccessDeserializer, StrDeserializer};
 use serde::de::{self, DeserializeSeed, IntoDeserializer, MapAccess, SeqAccess, Visitor};
 
-use super::{Diagnostic, Entry, Mark, Node, Value, json};
-use crate::model::text;
+use super::{Entry, Node, Value, json};
+use crate::model::{Diagnostic, Mark, text};
 
 impl Node {
     pub fn read<'de, T: de::Deserialize<'de>>(&'de self) -> Result<T, Diagnostic> {
@@ -32,7 +32,7 @@ impl Node {
     /// `fields` are the keys that the visitor handles itself, before it tries the others as variants.
     fn visit_entries<'de, V: Visitor<'de>>(&'de self, fields: &[&str], visitor: V) -> Result<V::Value, Diagnostic> {
         let mut entries = Entries { rest: self.entries()?, current: None };
-        visitor.visit_map(&mut entries).map_err(|problem| match (entries.current, &problem.unknown) {
+        visitor.visit_map(&mut entries).map_err(|problem| match (entries.current, problem.unknown.as_deref()) {
             (Some(entry), Some((key, variants))) if problem.mark.is_none() && *key == entry.key => {
                 let help = text::suggest(key, variants.iter().chain(fields));
                 problem.at(entry.mark).help(help)

@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
-use saphyr_parser::{Event, Parser, ScanError};
+use serde_saphyr::granit_parser::{ErrorKind, Event, ScanError};
 
-use super::{Diagnostic, Mark, Node, Value};
+use super::{Node, Value, events};
+use crate::model::Diagnostic;
 
 /// The most values that aliases or parameters may expand a file to.
 pub const MOST_VALUES: usize = 500_000;
@@ -16,7 +17,8 @@ fn weight(text: &str) -> usize {
 }
 
 fn too_deep() -> Diagnostic {
-    Diagnostic::new(format!("values are nested more than {DEEPEST} deep\nlook for brackets that are never closed"))
+    Diagnostic::new(format!("values are nested more than {DEEPEST} deep"))
+        .help("look for brackets that are never closed")
 }
 
 impl Node {
@@ -30,7 +32,7 @@ impl Node {
     }
 
     /// For a tree that has grown since it was parsed.
-    pub fn check_depth(&self) -> Result<(), Diagnostic> {
+    pub fn validate_depth(&self) -> Result<(), Diagnostic> {
         self.fits(DEEPEST)
     }
 
@@ -59,12 +61,12 @@ struct Meter {
 }
 
 /// Refuses a text that passes a limit before its first mistake. Mistakes are left to whoever reads it.
-pub fn check_limits(text: &str) -> Result<(), Diagnostic> {
+pub fn validate_limits(text: &str) -> Result<(), Diagnostic> {
     let mut meter = Meter::default();
-    for event in Parser::new_from_str(text) {
+    for event in events::parser(text) {
         match event {
-            Ok((event, span)) => meter.count(&event).map_err(|problem| problem.at(Mark::of(&span.start)))?,
-            Err(error) if is_overrun(&error) => return Err(too_deep().at(Mark::of(error.marker()))),
+            Ok((event, span)) => meter.count(&event).map_err(|problem| problem.at(events::mark(&span.start)))?,
+            Err(error) if is_overrun(&error) => return Err(too_deep().at(events::mark(error.marker()))),
             Err(_) => break,
         }
     }
@@ -73,13 +75,13 @@ pub fn check_limits(text: &str) -> Result<(), Diagnostic> {
 
 /// The scanner reads ahead through brackets, and has a limit of its own for them.
 fn is_overrun(error: &ScanError) -> bool {
-    error.info().contains("recursion limit")
+    matches!(error.kind(), ErrorKind::RecursionLimitExceeded)
 }
 
 impl Meter {
     fn count(&mut self, event: &Event<'_>) -> Result<(), Diagnostic> {
         let (anchor, extent) = match event {
-            Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => {
+            Event::SequenceStart(_, anchor, _) | Event::MappingStart(_, anchor, _) => {
                 self.open.push((*anchor, Extent { values: 1, depth: 1 }));
                 return self.add(1, 0);
             }
@@ -112,8 +114,9 @@ impl Meter {
             return Err(too_deep());
         }
         if self.values > MOST_VALUES {
-            let text = format!("the file expands to more than {MOST_VALUES} values\nsplit it, or use fewer aliases");
-            return Err(Diagnostic::new(text));
+            let problem = Diagnostic::new(format!("the file expands to more than {MOST_VALUES} values"))
+                .help("split it, or use fewer aliases");
+            return Err(problem);
         }
         Ok(())
     }

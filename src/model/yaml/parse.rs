@@ -1,41 +1,24 @@
 //! From text to trees, with aliases and merge keys expanded.
 
-use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
-use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
-use saphyr_parser::{Event, Parser, ScalarStyle, StrInput};
+use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, StrInput};
 
-use super::{Diagnostic, Entry, Mark, Node, Value, check_limits};
+use super::{Entry, Node, Value, events, validate_limits};
+use crate::model::{Diagnostic, Mark};
 
 /// Every document of a file that is not empty.
 pub fn parse(text: &str) -> Result<Vec<Node>, Diagnostic> {
-    let text = join_surrogates(text);
-    check_limits(&text)?;
-    let mut builder = Builder { parser: Parser::new_from_str(&text), anchors: HashMap::new() };
+    validate_limits(text)?;
+    let mut builder = Builder { parser: events::parser(text), anchors: HashMap::new() };
     let mut documents = Vec::new();
     loop {
         match builder.next()? {
             (Event::StreamEnd, _) => return Ok(documents),
-            (Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd, _) => {}
+            (Event::StreamStart | Event::DocumentStart(..) | Event::DocumentEnd, _) => {}
             (event, mark) => documents.extend(Some(builder.node(event, mark)?).filter(|node| !node.is_null())),
         }
     }
-}
-
-/// JSON may write one character as two escapes, which is the one thing in it that YAML does not read.
-fn join_surrogates(text: &str) -> Cow<'_, str> {
-    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\\\\|\\u[dD][89abAB][[:xdigit:]]{2}\\u[[:xdigit:]]{4}").expect("the pattern is valid")
-    });
-    if !text.trim_start().starts_with(['{', '[']) {
-        return text.into();
-    }
-    ESCAPE.replace_all(text, |found: &Captures<'_>| {
-        let decoded = serde_json::from_str::<String>(&format!("\"{}\"", &found[0])).ok();
-        decoded.filter(|character| !character.is_ascii()).unwrap_or_else(|| found[0].to_owned())
-    })
 }
 
 struct Builder<'a> {
@@ -46,9 +29,9 @@ struct Builder<'a> {
 impl<'a> Builder<'a> {
     fn next(&mut self) -> Result<(Event<'a>, Mark), Diagnostic> {
         match self.parser.next_event() {
-            Some(Ok((event, span))) => Ok((event, Mark::of(&span.start))),
+            Some(Ok((event, span))) => Ok((event, events::mark(&span.start))),
             Some(Err(error)) => Err(Diagnostic::new(format!("this is not valid YAML: {}", error.info()))
-                .at(Mark::of(error.marker()))
+                .at(events::mark(error.marker()))
                 .help("look here or just above for a missing quote or bracket, a tab, a no-break space or uneven indentation")),
             None => Err(Diagnostic::new("the file ends in the middle of a value")),
         }
@@ -57,11 +40,11 @@ impl<'a> Builder<'a> {
     fn node(&mut self, event: Event<'a>, mark: Mark) -> Result<Node, Diagnostic> {
         let (anchor, value) = match event {
             Event::Scalar(text, style, anchor, tag) => {
-                let plain = style == ScalarStyle::Plain && tag.is_none_or(|tag| tag.suffix != "str");
+                let plain = style == ScalarStyle::Plain && tag.is_none_or(|tag| tag.suffix() != "str");
                 (anchor, Value::Scalar { text: text.into_owned(), plain })
             }
-            Event::SequenceStart(anchor, _) => (anchor, Value::List(self.items()?)),
-            Event::MappingStart(anchor, _) => (anchor, Value::Map(entries(self.items()?)?)),
+            Event::SequenceStart(_, anchor, _) => (anchor, Value::List(self.items()?)),
+            Event::MappingStart(_, anchor, _) => (anchor, Value::Map(entries(self.items()?)?)),
             Event::Alias(anchor) => {
                 let target = self.anchors.get(&anchor);
                 let target =

@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use rstest::rstest;
 use serde_json::{Value, json};
 
-use super::{MOST_VALUES, check_limits, parse};
+use super::{MOST_VALUES, parse, validate_limits};
 
 fn read(text: &str) -> Value {
     parse(text).unwrap()[0].to_json()
@@ -32,7 +32,7 @@ fn nested(depth: usize, inner: &str) -> String {
 #[case::indented(|depth| "- ".repeat(depth) + "x")]
 #[case::through_an_alias(|depth| format!("[&a {}, {}]", nested(40, "x"), nested(depth - 41, "*a")))]
 fn values_may_be_nested_64_deep_and_no_deeper(#[case] text: fn(usize) -> String) {
-    assert!(parse(&text(64)).unwrap()[0].check_depth().is_ok());
+    assert!(parse(&text(64)).unwrap()[0].validate_depth().is_ok());
     for depth in [65, 100_000] {
         assert_eq!(parse(&text(depth)).unwrap_err().message, "values are nested more than 64 deep");
     }
@@ -42,8 +42,8 @@ fn values_may_be_nested_64_deep_and_no_deeper(#[case] text: fn(usize) -> String)
 fn aliases_may_expand_to_half_a_million_values_and_no_more() {
     // The outer list, and 1,000 values each for the inner one, its anchor's copy, and every alias.
     let text = |aliases| format!("[&a [{}], {}]", "x,".repeat(999), "*a,".repeat(aliases));
-    assert_eq!(check_limits(&text(MOST_VALUES / 1000 - 3)), Ok(()));
-    assert!(check_limits(&text(MOST_VALUES / 1000 - 2)).unwrap_err().message.contains("expands to more than"));
+    assert_eq!(validate_limits(&text(MOST_VALUES / 1000 - 3)), Ok(()));
+    assert!(validate_limits(&text(MOST_VALUES / 1000 - 2)).unwrap_err().message.contains("expands to more than"));
 }
 
 #[rstest]
@@ -74,6 +74,11 @@ fn documents() -> impl Strategy<Value = Value> {
 
 proptest! {
     #![proptest_config(crate::seeded_cases(256))]
+
+    #[test]
+    fn what_is_written_is_read_back_the_same(document in documents()) {
+        prop_assert_eq!(&read(&super::to_string(&document)), &document);
+    }
 
     #[test]
     fn json_means_what_it_does_to_a_json_parser(document in documents()) {

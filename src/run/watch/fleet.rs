@@ -19,7 +19,7 @@ use crate::history::{Clock, EveryNode, History, Stream};
 use crate::measure::conformance;
 use crate::measure::probes::{Follower, GROUP_LABEL, Group, Placement, ProbeNamespace, SampleCollector, Storage};
 use crate::model::conntrack::Table;
-use crate::model::{Micros, Span, millis, text};
+use crate::model::{Micros, Span, millis};
 use crate::run::guest::Guest;
 
 /// Of all probes together, in queries a second.
@@ -74,9 +74,9 @@ impl<'a> Fleet<'a> {
         for (slo, stream) in watch.slo.iter().flat_map(|slo| groups.values().flatten().map(move |stream| (slo, stream)))
         {
             if let Some(refusal) =
-                slo.objective.check_interval(stream.spec.interval).err().filter(|_| slo.covers(&stream.probe, ""))
+                slo.objective.validate_interval(stream.spec.interval).err().filter(|_| slo.covers(&stream.probe, ""))
             {
-                bail!("SLO {} cannot judge {nodes} nodes: {}", slo.id, text::with_help(refusal));
+                bail!("SLO {} cannot judge {nodes} nodes: {}", slo.id, refusal);
             }
         }
         let mut notes = vec![format!("The probes send {rate:.0} queries a second in all, from {nodes} nodes.")];

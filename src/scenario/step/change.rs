@@ -10,7 +10,7 @@ use serde_with::skip_serializing_none;
 
 use crate::dns::{corefile, manifest};
 use crate::model::yaml::Json;
-use crate::model::{Span, text};
+use crate::model::{Diagnostic, Span, text};
 use crate::scenario::{Namespace, NodeRef, ObjectRef, Pods};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -42,11 +42,11 @@ pub struct Apply {
 }
 
 impl Apply {
-    pub(super) fn check(&self) -> Result<(), String> {
+    pub(super) fn check(&self) -> Result<(), Diagnostic> {
         if self.file.is_some() != self.objects.is_empty() {
-            return Err("this does not say what to apply\nwrite either `file` or `objects`".to_owned());
+            return Err(Diagnostic::new("this does not say what to apply").help("write either `file` or `objects`"));
         }
-        self.objects.iter().try_for_each(|object| manifest::check_object(&object.0))
+        self.objects.iter().try_for_each(|object| manifest::validate_object(&object.0))
     }
 }
 
@@ -69,11 +69,13 @@ pub enum DeleteTarget<'a> {
 }
 
 impl Delete {
-    pub fn target(&self) -> Result<DeleteTarget<'_>, String> {
+    pub fn target(&self) -> Result<DeleteTarget<'_>, Diagnostic> {
         match (&self.object, &self.pods, self.count) {
             (Some(object), None, None) => Ok(DeleteTarget::Object(object)),
             (None, Some(pods), count) => Ok(DeleteTarget::Pods(pods, count)),
-            _ => Err("this does not say what to delete\nwrite {object}, or {pods, count, force}".to_owned()),
+            _ => {
+                Err(Diagnostic::new("this does not say what to delete").help("write {object}, or {pods, count, force}"))
+            }
         }
     }
 }
@@ -100,17 +102,18 @@ pub enum PatchBody<'a> {
 }
 
 impl Patch {
-    pub fn body(&self) -> Result<PatchBody<'_>, String> {
+    pub fn body(&self) -> Result<PatchBody<'_>, Diagnostic> {
         match (&self.merge, &self.strategic, &self.json) {
             (Some(Json(body)), None, None) if body.is_object() => Ok(PatchBody::Merge(body)),
             (None, Some(Json(body)), None) if body.is_object() => Ok(PatchBody::Strategic(body)),
-            (None, None, Some(Json(body))) => serde_json::from_value(body.clone())
-                .map(PatchBody::Json)
-                .map_err(|error| format!("this is not a JSON patch: {error}\nwrite a list of {{op, path, value}}")),
-            _ => Err(
-                "this does not say how to patch\nwrite one of `merge` or `strategic` with a map, or `json` with a list"
-                    .to_owned(),
-            ),
+            (None, None, Some(Json(body))) => {
+                serde_json::from_value(body.clone()).map(PatchBody::Json).map_err(|error| {
+                    Diagnostic::new(format!("this is not a JSON patch: {error}"))
+                        .help("write a list of {op, path, value}")
+                })
+            }
+            _ => Err(Diagnostic::new("this does not say how to patch")
+                .help("write one of `merge` or `strategic` with a map, or `json` with a list")),
         }
     }
 }
@@ -155,11 +158,11 @@ pub enum UpgradeOutcome {
 }
 
 impl UpgradeCoreDns {
-    pub(super) fn check(&self) -> Result<(), String> {
+    pub(super) fn check(&self) -> Result<(), Diagnostic> {
         let Some(from) = &self.from else { return Ok(()) };
         match (corefile::validate_upgrade(from, &self.to), self.expect) {
             (Err(refusal), UpgradeOutcome::Accepted) => {
-                Err(format!("{refusal}\nchange the versions, or add `expect: refused`"))
+                Err(Diagnostic::new(refusal).help("change the versions, or add `expect: refused`"))
             }
             _ => Ok(()),
         }
@@ -180,18 +183,18 @@ impl Record {
         name
     }
 
-    pub(super) fn check(&self) -> Result<(), String> {
-        Self::check_name(self.name())
+    pub(super) fn check(&self) -> Result<(), Diagnostic> {
+        Self::validate_name(self.name())
     }
 
-    pub fn check_name(name: &str) -> Result<(), String> {
+    pub fn validate_name(name: &str) -> Result<(), Diagnostic> {
         if !text::is_label(name) || !name.starts_with(char::is_alphabetic) {
-            return Err(format!(
-                "{name:?} cannot name a Service\nuse up to 40 small letters, digits and dashes, a letter first"
-            ));
+            return Err(Diagnostic::new(format!("{name:?} cannot name a Service"))
+                .help("use up to 40 small letters, digits and dashes, a letter first"));
         }
         if name.starts_with("probe-") {
-            return Err(format!("{name:?} may be taken by the harness\nuse a name that does not start with probe-"));
+            return Err(Diagnostic::new(format!("{name:?} may be taken by the harness"))
+                .help("use a name that does not start with probe-"));
         }
         Ok(())
     }
@@ -222,28 +225,34 @@ impl Run {
         path.rsplit(['/', ':']).next().unwrap_or(path)
     }
 
-    pub(super) fn check(&self) -> Result<(), String> {
+    pub(super) fn check(&self) -> Result<(), Diagnostic> {
         if self.script.is_some() != self.command.is_empty() {
-            return Err("this does not say what to run\nwrite either command: [ARGS] or script: PATH".to_owned());
+            return Err(
+                Diagnostic::new("this does not say what to run").help("write either command: [ARGS] or script: PATH")
+            );
         }
         if let Some(name) = self.env.keys().find(|name| name.is_empty() || name.contains('=')) {
-            return Err(format!("{name:?} cannot name an environment variable\nwrite env: {{NAME: VALUE}}"));
+            return Err(Diagnostic::new(format!("{name:?} cannot name an environment variable"))
+                .help("write env: {NAME: VALUE}"));
         }
         if self.background && self.timeout.is_some() {
-            return Err("a command in the background runs until the end\nremove `timeout`".to_owned());
+            return Err(Diagnostic::new("a command in the background runs until the end").help("remove `timeout`"));
         }
         let mut names: Vec<&str> = self.script.iter().chain(&self.files).map(|path| Self::file_name(path)).collect();
         if let Some(name) = names.iter().find(|name| ["", ".", ".."].contains(name)) {
-            return Err(format!("a file cannot be handed over under the name {name:?}\nrename it"));
+            return Err(
+                Diagnostic::new(format!("a file cannot be handed over under the name {name:?}")).help("rename it")
+            );
         }
         // On a node the command follows the variables of `env`, which would take it for one more.
         let program = self.command.first().map(String::as_str).or(names.first().copied());
         if let Some(program) = program.filter(|program| self.node.is_some() && program.contains('=')) {
-            return Err(format!("{program:?} cannot name a program\nset variables under `env`"));
+            return Err(Diagnostic::new(format!("{program:?} cannot name a program")).help("set variables under `env`"));
         }
         names.sort_unstable();
         match names.windows(2).find(|pair| pair[0] == pair[1]) {
-            Some(pair) => Err(format!("two files are named {:?}\nrename one: they are put into one folder", pair[0])),
+            Some(pair) => Err(Diagnostic::new(format!("two files are named {:?}", pair[0]))
+                .help("rename one: they are put into one folder")),
             None => Ok(()),
         }
     }

@@ -10,7 +10,7 @@ use serde_json_path::JsonPath;
 use serde_with::skip_serializing_none;
 
 use crate::model::shape::{one_or_many, serde_as_text};
-use crate::model::{Clause, Span};
+use crate::model::{Clause, Diagnostic, Span};
 use crate::scenario::{Namespace, NodeRef, ObjectRef, Pods};
 
 /// Something that can be true of a cluster, whether it is waited for or asserted.
@@ -53,7 +53,7 @@ impl WaitFor {
         Span::secs(120)
     }
 
-    pub fn condition(&self) -> Result<Claim<'_>, String> {
+    pub fn condition(&self) -> Result<Claim<'_>, Diagnostic> {
         let namespace = self.namespace.as_ref().unwrap_or(Namespace::system());
         let claims = [
             self.dns.map(Claim::Dns),
@@ -69,9 +69,8 @@ impl WaitFor {
             self.message.is_some() && self.event.is_none(),
         ];
         only(claims, stray).ok_or_else(|| {
-            "this does not name one thing to wait for\n\
-             write {dns}, {rollout}, {node, ready}, {log, pods} or {event, message}"
-                .to_owned()
+            Diagnostic::new("this does not name one thing to wait for")
+                .help("write {dns}, {rollout}, {node, ready}, {log, pods} or {event, message}")
         })
     }
 }
@@ -93,7 +92,7 @@ pub struct Assert {
 }
 
 impl Assert {
-    pub fn claim(&self) -> Result<Claim<'_>, String> {
+    pub fn claim(&self) -> Result<Claim<'_>, Diagnostic> {
         let pods = self.pods.as_ref().unwrap_or(&Pods::Dns);
         let namespace = self.namespace.as_ref().unwrap_or(Namespace::system());
         let field = match (&self.object, &self.path, &self.equals) {
@@ -114,9 +113,8 @@ impl Assert {
             field,
         ];
         only(claims, stray).ok_or_else(|| {
-            "this does not name one thing to assert\n\
-             write {log, pods}, {event, message}, {pods, node, count} or {object, path, equals}"
-                .to_owned()
+            Diagnostic::new("this does not name one thing to assert")
+                .help("write {log, pods}, {event, message}, {pods, node, count} or {object, path, equals}")
         })
     }
 }
@@ -131,13 +129,14 @@ fn only<'a>(claims: impl IntoIterator<Item = Option<Claim<'a>>>, stray: [bool; 4
 pub struct Pattern(pub Regex);
 
 impl FromStr for Pattern {
-    type Err = String;
+    type Err = Diagnostic;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Diagnostic> {
         Regex::new(text).map(Self).map_err(|error| {
             let error = error.to_string();
             let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-            format!("{text:?} is not a regular expression: {cause}\nput a backslash before a bracket that is meant literally")
+            Diagnostic::new(format!("{text:?} is not a regular expression: {cause}"))
+                .help("put a backslash before a bracket that is meant literally")
         })
     }
 }
@@ -158,18 +157,20 @@ pub struct FieldPath {
 }
 
 impl FromStr for FieldPath {
-    type Err = String;
+    type Err = Diagnostic;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Diagnostic> {
         // The parser recurses at each bracket, and takes twice as long for each filter within another.
         const MOST_BRACKETS: usize = 16;
         if text.matches(['[', '(']).count() > MOST_BRACKETS {
-            return Err(format!("this path has more than {MOST_BRACKETS} brackets\nsplit it among several steps"));
+            return Err(Diagnostic::new(format!("this path has more than {MOST_BRACKETS} brackets"))
+                .help("split it among several steps"));
         }
         let bare = text.trim_matches(['{', '}']).trim_start_matches('$');
         let dot = if bare.starts_with(['.', '[']) { "" } else { "." };
         let query = JsonPath::parse(&format!("${dot}{bare}")).map_err(|_| {
-            format!("{text:?} is not a JSON path\nwrite one such as .spec.replicas or .metadata.labels['k8s-app']")
+            Diagnostic::new(format!("{text:?} is not a JSON path"))
+                .help("write one such as .spec.replicas or .metadata.labels['k8s-app']")
         })?;
         Ok(Self { text: text.to_owned(), query })
     }
@@ -202,9 +203,10 @@ impl Default for Conformance {
 }
 
 impl Conformance {
-    pub fn check(&self) -> Result<(), String> {
+    pub fn check(&self) -> Result<(), Diagnostic> {
         if !(Span::secs(1)..=Span::secs(600)).contains(&self.within) {
-            return Err(format!("a limit of {} for changes is out of range\nuse 1s to 10m", self.within));
+            return Err(Diagnostic::new(format!("a limit of {} for changes is out of range", self.within))
+                .help("use 1s to 10m"));
         }
         Ok(())
     }

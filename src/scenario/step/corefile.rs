@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
+use crate::model::Diagnostic;
 use crate::model::schema::OneOrMany;
 use crate::model::shape::one_or_many;
 
@@ -44,18 +45,20 @@ pub enum CorefileEdit<'a> {
 }
 
 impl Corefile {
-    pub fn edit(&self) -> Result<CorefileEdit<'_>, String> {
+    pub fn edit(&self) -> Result<CorefileEdit<'_>, Diagnostic> {
         let (set, unset) = (&self.set, &self.unset);
         if let Some(odd) = set.iter().chain(&self.add).find(|line| line.trim().lines().count() != 1) {
-            return Err(format!("{odd:?} is not one line\nwrite a list of lines, or use {{replace, with}}"));
+            return Err(Diagnostic::new(format!("{odd:?} is not one line"))
+                .help("write a list of lines, or use {replace, with}"));
         }
         if let Some(odd) = unset.iter().find(|name| name.is_empty() || name.contains(char::is_whitespace)) {
-            return Err(format!("{odd:?} is not the name of an option\nleave its arguments out"));
+            return Err(
+                Diagnostic::new(format!("{odd:?} is not the name of an option")).help("leave its arguments out")
+            );
         }
         if self.may_be_blocked && self.or_copy {
-            return Err(
-                "an immutable ConfigMap is either left alone or copied\nkeep `mayBeBlocked` or `orCopy`".to_owned()
-            );
+            return Err(Diagnostic::new("an immutable ConfigMap is either left alone or copied")
+                .help("keep `mayBeBlocked` or `orCopy`"));
         }
         let has_options = !(set.is_empty() && unset.is_empty());
         match (&self.text, &self.replace, &self.with, &self.add, &self.plugin, has_options) {
@@ -65,9 +68,8 @@ impl Corefile {
             }
             (None, None, None, Some(line), None, false) => Ok(CorefileEdit::Add(line)),
             (None, None, None, None, Some(plugin), true) => Ok(CorefileEdit::Options { plugin, set, unset }),
-            _ => Err("this does not say how to edit the Corefile\n\
-                      write {text}, {replace: OLD, with: NEW}, {add: LINE}, or {plugin, set, unset}"
-                .to_owned()),
+            _ => Err(Diagnostic::new("this does not say how to edit the Corefile")
+                .help("write {text}, {replace: OLD, with: NEW}, {add: LINE}, or {plugin, set, unset}")),
         }
     }
 }

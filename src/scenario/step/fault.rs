@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use crate::model::{Percent, Span};
+use crate::model::{Diagnostic, Percent, Span};
 use crate::scenario::{NodeRef, Nodes, Pods};
 
 #[skip_serializing_none]
@@ -63,9 +63,11 @@ pub enum Protocol {
 }
 
 impl DropTraffic {
-    pub(super) fn check(&self) -> Result<(), String> {
+    pub(super) fn check(&self) -> Result<(), Diagnostic> {
         if self.percent == Some(Percent(0.0)) {
-            return Err("dropping 0 % of the traffic is no fault\nraise `percent`, or remove the step".to_owned());
+            return Err(
+                Diagnostic::new("dropping 0 % of the traffic is no fault").help("raise `percent`, or remove the step")
+            );
         }
         Ok(())
     }
@@ -91,9 +93,9 @@ pub enum SignalName {
 }
 
 impl Signal {
-    pub(super) fn check(&self) -> Result<(), String> {
+    pub(super) fn check(&self) -> Result<(), Diagnostic> {
         if self.hold.is_some() && self.signal != SignalName::Stop {
-            return Err("only STOP can be undone\nremove `for`".to_owned());
+            return Err(Diagnostic::new("only STOP can be undone").help("remove `for`"));
         }
         Ok(())
     }
@@ -116,11 +118,11 @@ pub struct Drain {
 }
 
 impl Drain {
-    pub fn targets(&self) -> Result<Nodes, String> {
+    pub fn targets(&self) -> Result<Nodes, Diagnostic> {
         match (&self.node, &self.nodes) {
             (Some(node), None) => Ok(Nodes::These(vec![node.clone()])),
             (None, Some(nodes)) => Ok(nodes.clone()),
-            _ => Err("this does not say what to drain\nwrite either `node` or `nodes`".to_owned()),
+            _ => Err(Diagnostic::new("this does not say what to drain").help("write either `node` or `nodes`")),
         }
     }
 }
@@ -137,12 +139,10 @@ pub struct NodeFile {
 }
 
 impl NodeFile {
-    pub(super) fn check(&self) -> Result<(), String> {
+    pub(super) fn check(&self) -> Result<(), Diagnostic> {
         if !self.path.starts_with('/') || self.path.ends_with('/') {
-            return Err(format!(
-                "{:?} is not the absolute path of a file\nwrite one such as /etc/resolv.conf",
-                self.path
-            ));
+            return Err(Diagnostic::new(format!("{:?} is not the absolute path of a file", self.path))
+                .help("write one such as /etc/resolv.conf"));
         }
         Ok(())
     }
@@ -167,13 +167,15 @@ pub enum UpstreamMode {
 }
 
 impl Upstream {
-    pub(super) fn check(&self) -> Result<(), String> {
+    pub(super) fn check(&self) -> Result<(), Diagnostic> {
         match (self.mode, self.delay) {
             (UpstreamMode::Slow, Some(delay)) if (Span::millis(1)..=Span::secs(30)).contains(&delay) => Ok(()),
             (UpstreamMode::Slow, _) => {
-                Err("a slow upstream needs a delay of 1ms to 30s\nadd one, such as delay: 2s".to_owned())
+                Err(Diagnostic::new("a slow upstream needs a delay of 1ms to 30s").help("add one, such as delay: 2s"))
             }
-            (_, Some(_)) => Err("only a slow upstream has a delay\nremove `delay`, or write mode: slow".to_owned()),
+            (_, Some(_)) => {
+                Err(Diagnostic::new("only a slow upstream has a delay").help("remove `delay`, or write mode: slow"))
+            }
             (_, None) => Ok(()),
         }
     }
@@ -194,12 +196,10 @@ pub struct Load {
 impl Load {
     const MOST_QPS: u32 = 20_000;
 
-    pub(super) fn check(&self) -> Result<(), String> {
+    pub(super) fn check(&self) -> Result<(), Diagnostic> {
         if self.qps.get() > Self::MOST_QPS {
-            return Err(format!(
-                "a node can send at most {} queries a second\nlower `qps`, and add nodes",
-                Self::MOST_QPS
-            ));
+            return Err(Diagnostic::new(format!("a node can send at most {} queries a second", Self::MOST_QPS))
+                .help("lower `qps`, and add nodes"));
         }
         Ok(())
     }

@@ -17,8 +17,8 @@ use serde::de::{self, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{NodeRef, Nodes, Pods};
-use crate::model::Span;
 use crate::model::shape::{variant_name, variant_named};
+use crate::model::{Diagnostic, Span};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[schemars(transform = crate::model::schema::variants_as_keys)]
@@ -132,7 +132,7 @@ impl Action {
     }
 
     /// Finds what is wrong with the arguments among themselves.
-    pub(super) fn check(&self) -> Result<(), String> {
+    pub(super) fn validate(&self) -> Result<(), Diagnostic> {
         match self {
             Action::DropTraffic(step) => step.check(),
             Action::Signal(step) => step.check(),
@@ -177,17 +177,22 @@ impl<'de> Visitor<'de> for StepVisitor {
                 "id" => id = Some(map.next_value()?),
                 "remedy" => remedy = map.next_value()?,
                 "for" => {
-                    return Err(de::Error::custom("`for` stands beside the fault\nput it among the fault's arguments"));
+                    return Err(de::Error::custom(
+                        Diagnostic::new("`for` stands beside the fault").help("put it among the fault's arguments"),
+                    ));
                 }
                 _ => {
                     if action.replace(variant_named(&key, &mut map)?).is_some() {
-                        return Err(de::Error::custom(format!("this step does two things\nput a `-` before {key}")));
+                        return Err(de::Error::custom(
+                            Diagnostic::new("this step does two things").help(format!("put a `-` before {key}")),
+                        ));
                     }
                 }
             }
         }
-        let action =
-            action.ok_or_else(|| de::Error::custom("this step does nothing\nadd an action, such as observe: 10s"))?;
+        let action = action.ok_or_else(|| {
+            de::Error::custom(Diagnostic::new("this step does nothing").help("add an action, such as observe: 10s"))
+        })?;
         Ok(Step { id, remedy, action })
     }
 }

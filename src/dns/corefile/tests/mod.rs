@@ -5,7 +5,7 @@ mod stubs;
 mod syntax;
 mod upgrade;
 
-use super::{Error, Migration, validate_upgrade};
+use super::{Error, migrate::Migration, validate_upgrade};
 
 fn try_migrate(text: &str, from: &str, to: &str) -> Result<Migration, Error> {
     super::migrate(text, &validate_upgrade(from, to).unwrap())

@@ -1,7 +1,7 @@
 use rstest::rstest;
 
 use super::{migrated, server, try_migrate};
-use crate::dns::corefile::{Error, stubs::Obstacle};
+use crate::dns::corefile::{Error, error::Obstacle};
 
 fn stub(zone: &str) -> String {
     format!("{zone} {{\nforward . ::2\nloop\nerrors\ncache 30\n}}\n")

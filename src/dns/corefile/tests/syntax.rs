@@ -2,7 +2,7 @@ use proptest::{prelude::*, sample::select};
 use rstest::rstest;
 
 use super::try_migrate;
-use crate::dns::corefile::{Error, fit, lex::Cause, parse::parse};
+use crate::dns::corefile::{Error, error::Cause, fit, parse::parse};
 
 #[rstest]
 #[case::empty("")]

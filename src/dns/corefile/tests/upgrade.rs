@@ -1,6 +1,6 @@
 use rstest::rstest;
 
-use crate::dns::corefile::{Refusal, Version, releases::RELEASES, validate_upgrade};
+use crate::dns::corefile::{Version, releases::RELEASES, upgrade::Refusal, validate_upgrade};
 
 #[rstest]
 fn a_prefix_or_vendor_suffix_is_not_part_of_the_version(
