@@ -36,7 +36,7 @@ pub fn parse(text: &str) -> Result<Corefile, Error> {
     parser.children(ROOT, 0)?;
     match parser.tokens.next() {
         Some(brace) => Err(brace.error(Cause::StrayClose)),
-        None => check_imports(&parser.file).map(|()| parser.file),
+        None => validate_imports(&parser.file).map(|()| parser.file),
     }
 }
 
@@ -50,7 +50,7 @@ pub fn first_stray_close(text: &str) -> Option<Error> {
     stray.map(|brace| brace.error(Cause::StrayClose))
 }
 
-fn check_imports(file: &Corefile) -> Result<(), Error> {
+fn validate_imports(file: &Corefile) -> Result<(), Error> {
     let imports: Vec<&Node> = file.nodes.iter().filter(|node| node.name() == "import").collect();
     if let Some(excess) = imports.get(MOST_IMPORTS) {
         return Err(excess.words[0].error(Cause::TooManyImports(MOST_IMPORTS)));

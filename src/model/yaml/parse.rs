@@ -10,7 +10,7 @@ use crate::model::{Diagnostic, Mark};
 /// Every document of a file that is not empty.
 pub fn parse(text: &str) -> Result<Vec<Node>, Diagnostic> {
     validate_limits(text)?;
-    let mut builder = Builder { parser: events::parser(text), anchors: HashMap::new() };
+    let mut builder = Builder { text, parser: events::parser(text), anchors: HashMap::new() };
     let mut documents = Vec::new();
     loop {
         match builder.next()? {
@@ -22,6 +22,7 @@ pub fn parse(text: &str) -> Result<Vec<Node>, Diagnostic> {
 }
 
 struct Builder<'a> {
+    text: &'a str,
     parser: Parser<'a, StrInput<'a>>,
     anchors: HashMap<usize, Node>,
 }
@@ -29,6 +30,9 @@ struct Builder<'a> {
 impl<'a> Builder<'a> {
     fn next(&mut self) -> Result<(Event<'a>, Mark), Diagnostic> {
         match self.parser.next_event() {
+            Some(Ok((event @ Event::Scalar(_, ScalarStyle::Literal | ScalarStyle::Folded, ..), span))) => {
+                Ok((event, events::block_header(self.text, &span.start).unwrap_or(events::mark(&span.start))))
+            }
             Some(Ok((event, span))) => Ok((event, events::mark(&span.start))),
             Some(Err(error)) => Err(Diagnostic::new(format!("this is not valid YAML: {}", error.info()))
                 .at(events::mark(error.marker()))

@@ -23,6 +23,21 @@ fn only_a_number_is_read_as_one(#[case] text: &str, #[case] value: Value) {
     assert_eq!(read(text), value);
 }
 
+#[rstest]
+#[case("é: |\n  a\n", 1, 4)]
+#[case("é: >- # a | b\n\n  | a\n", 1, 4)]
+#[case("é:\n  &it |2\n    a", 2, 7)]
+fn a_block_of_text_stands_where_its_header_does(#[case] text: &str, #[case] line: usize, #[case] column: usize) {
+    assert_eq!(parse(text).unwrap()[0].locate("é"), crate::model::Mark { line, column });
+}
+
+#[test]
+fn text_is_written_with_the_least_quotes_that_keep_it_text() {
+    let written = super::to_string(&json!(["1.8.4", "1.30", "yes", "it's: so", "a\u{1b}", "a\nb\n"]));
+    assert!(written.starts_with("- 1.8.4\n- '1.30'\n- 'yes'\n- 'it''s: so'\n- \"a\\"), "{written}");
+    assert!(written.ends_with("- |\n  a\n  b\n"), "{written}");
+}
+
 fn nested(depth: usize, inner: &str) -> String {
     format!("{}{inner}{}", "[".repeat(depth), "]".repeat(depth))
 }
