@@ -7,9 +7,8 @@ use super::exit::{Exit, bad_input};
 use super::scenario::{Clusters, key_and_value, require_declared, run_plans};
 use super::topology::TopologyArgs;
 use crate::model::Span;
-use crate::model::shape::variant_name;
 use crate::scenario::step::Conformance;
-use crate::scenario::{IpFamily, ProxyMode, Scenario, Source};
+use crate::scenario::{IpFamily, Plan, ProxyMode};
 
 const FOR_NEW_CLUSTERS: [&str; 7] =
     ["keep", "kubernetes", "node_image", "engine", "TopologyArgs", "ip_family", "proxy_mode"];
@@ -50,15 +49,8 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
         let (image, out) = (args.clusters.agent_image.as_deref(), args.out.as_deref());
         return super::watch::visit(context, image, out, format, async |visit| visit.conformance(&options).await);
     }
-    let params = [
-        ("strict", Some(args.strict.to_string())),
-        ("within", Some(args.within.to_string())),
-        ("ipFamily", args.ip_family.as_ref().map(variant_name)),
-        ("proxyMode", args.proxy_mode.as_ref().map(variant_name)),
-    ];
-    let params = params.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
-    let params: Vec<_> = args.overrides.iter().cloned().chain(params).collect();
-    let plans = Scenario::load_on(&Source::conformance(), &params, &args.topology.choice()).map_err(bad_input)?.plans;
+    let plan = Plan::conformance(options, args.ip_family, args.proxy_mode);
+    let plans = [plan.resolve(&args.topology.choice(), &args.overrides).map_err(bad_input)?];
     require_declared(&args.overrides, &plans)?;
     run_plans(&plans, args.clusters, 1, args.out, format)
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::kind_config::KindConfig;
+use super::network::{self, Address, IpFamily, ProxyMode};
 use crate::dns::corefile::Version;
 use crate::model::shape::serde_as_text;
 use crate::model::{Diagnostic, NodeSelector, Role, Span};
@@ -41,24 +42,6 @@ pub struct ClusterSpec {
     pub service_range: Option<Ipv4Net>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum IpFamily {
-    #[serde(alias = "IPv4")]
-    Ipv4,
-    #[serde(alias = "IPv6")]
-    Ipv6,
-    Dual,
-}
-
-/// How kube-proxy leads a Service's address to its pods.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum ProxyMode {
-    Iptables,
-    Nftables,
-}
-
 impl Default for ClusterSpec {
     fn default() -> Self {
         Self {
@@ -83,10 +66,7 @@ impl Default for ClusterSpec {
 
 impl ClusterSpec {
     pub const MOST_NODES: usize = 32;
-    /// kind's own IPv6 range of Services.
-    pub const SERVICES_6: &str = "fd00:10:96::/112";
-    /// Of pods, of nodes, and link-local.
-    pub(super) const TAKEN_RANGES: [&str; 3] = ["10.244.0.0/16", "10.213.0.0/16", "169.254.0.0/16"];
+    pub const SERVICES_6: &str = network::SERVICES_6;
 
     pub fn count(&self, role: Role) -> u16 {
         match role {
@@ -113,8 +93,18 @@ impl ClusterSpec {
     }
 
     pub fn may_hold_services(range: Ipv4Net) -> bool {
-        let taken = Self::TAKEN_RANGES.iter().filter_map(|taken| taken.parse::<Ipv4Net>().ok());
-        taken.into_iter().all(|taken| !taken.contains(&range) && !range.contains(&taken))
+        network::may_hold_services(range)
+    }
+
+    /// Makes the cluster at least as large as a kind file says, and takes from it what the scenario leaves open.
+    pub(super) fn adopt(&mut self, file: KindConfig) {
+        self.control_planes = self.control_planes.max(file.control_planes());
+        self.workers = self.workers.max(file.workers());
+        self.ip_family = self.ip_family.or(file.ip_family());
+        self.proxy_mode = self.proxy_mode.or(file.proxy_mode());
+        self.cluster_dns = self.cluster_dns.or(file.cluster_dns());
+        self.service_range = file.service_range().unwrap_or_default();
+        self.kind = Some(Box::new(file));
     }
 
     pub fn hub_caches_discovery(&self) -> bool {
@@ -174,23 +164,31 @@ impl fmt::Display for CoreDnsVersion {
 
 serde_as_text!(CoreDnsVersion);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Address(pub Ipv4Addr);
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
 
-impl FromStr for Address {
-    type Err = Diagnostic;
+    use super::*;
+    use crate::dns::manifest::list_at;
 
-    fn from_str(text: &str) -> Result<Self, Diagnostic> {
-        text.parse().map(Self).map_err(|_| {
-            Diagnostic::new(format!("{text:?} is not an IPv4 address")).help("write one such as 169.254.2.1")
-        })
+    #[test]
+    fn each_node_gets_the_settings_of_its_role_and_number_and_our_own_win() {
+        let text = "kind: Cluster\napiVersion: kind.x-k8s.io/v1alpha4\nkubeadmConfigPatches: ['kind: Theirs']\n\
+                    networking: {serviceSubnet: 10.43.0.0/16, podSubnet: 10.42.0.0/16}\n\
+                    nodes: [{role: worker, labels: {zone: a, ours: x}}, {role: control-plane}]";
+        let mut cluster = ClusterSpec { workers: 2, ..ClusterSpec::default() };
+        let (file, problems) = KindConfig::parse(text, None).unwrap();
+        assert_eq!(problems, []);
+        cluster.adopt(file);
+        assert_eq!((cluster.workers, cluster.service_range), (2, "10.43.0.0/16".parse().ok()));
+
+        let node = json!({"labels": {"ours": "y"}});
+        let mut config = json!({"nodes": [node, node, node], "kubeadmConfigPatches": ["kind: Ours"]});
+        let file = cluster.kind.as_ref().unwrap();
+        file.lay_under(&mut config, &cluster.nodes());
+        let labels: Vec<&Value> = list_at(&config, "nodes").iter().map(|node| &node["labels"]).collect();
+        assert_eq!(labels, [&node["labels"], &json!({"ours": "y", "zone": "a"}), &node["labels"]]);
+        assert_eq!(config["kubeadmConfigPatches"], json!(["kind: Theirs", "kind: Ours"]));
+        assert_eq!(file.departures("any"), ["Pods have kind's usual range, not 10.42.0.0/16."]);
     }
 }
-
-impl fmt::Display for Address {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
-serde_as_text!(Address);

@@ -7,10 +7,8 @@ use ipnet::{IpNet, Ipv4Net};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::cluster::ProxyMode;
-use super::topology::absolute;
-use super::validate::Findings;
-use super::{ClusterSpec, IpFamily, Source};
+use super::input::absolute;
+use super::network::{Address, IpFamily, ProxyMode, SERVICES_6, TAKEN_RANGES, may_hold_services};
 use crate::dns::manifest::{list_at, text_at};
 use crate::model::yaml::{self, Json, Node};
 use crate::model::{Diagnostic, NodeSelector, Role, text};
@@ -76,55 +74,6 @@ struct Networking {
     dns_search: Option<Vec<String>>,
 }
 
-/// Reads the file, and makes the cluster at least as large as it says.
-pub(super) fn read(cluster: &mut ClusterSpec, source: &Source, findings: &mut Findings<'_>) {
-    let Some(path) = cluster.kind_config.clone() else { return };
-    let problems = match source.read(&path) {
-        Ok(text) => adopt(cluster, &text, source.dir.as_deref())
-            .into_iter()
-            .map(|problem| problem.of_named_file(&path))
-            .collect(),
-        Err(error) => vec![error],
-    };
-    problems.into_iter().for_each(|problem| findings.add("cluster/kindConfig", problem));
-}
-
-fn adopt(cluster: &mut ClusterSpec, text: &str, dir: Option<&Path>) -> Vec<Diagnostic> {
-    let parse = || {
-        let is_kinds = |root: &Node| root.get("kind").and_then(Node::text) == Some("Cluster");
-        let root = yaml::parse(text)?.into_iter().find(is_kinds);
-        let root = root.ok_or_else(|| {
-            Diagnostic::new("this is no configuration of kind").help("that starts with `kind: Cluster`")
-        })?;
-        Ok((root.read::<KindConfig>()?, root))
-    };
-    let (mut config, root) = match parse() {
-        Ok(parsed) => parsed,
-        Err(problem) => return vec![problem],
-    };
-    let mut problems = config.obstacles();
-    match config.networking.service_subnet.as_deref().map(service_range) {
-        Some(Ok(range)) => cluster.service_range = range,
-        Some(Err(error)) => problems.push(("networking/serviceSubnet".to_owned(), error)),
-        None => {}
-    }
-    let count = |role| u16::try_from(config.nodes_of(role).count()).unwrap_or(u16::MAX);
-    cluster.control_planes = cluster.control_planes.max(count(KindRole::ControlPlane));
-    cluster.workers = cluster.workers.max(count(KindRole::Worker));
-    cluster.ip_family = cluster.ip_family.or(config.networking.ip_family);
-    cluster.proxy_mode = cluster.proxy_mode.or(config.proxy_mode());
-    let patches = config.patches().filter_map(|(_, patch)| patch.ok());
-    let theirs = patches.filter_map(|patch| text_at(&patch, "clusterDNS/0").parse().ok()).last();
-    cluster.cluster_dns = cluster.cluster_dns.or(theirs);
-    for Json(mount) in
-        config.nodes.iter_mut().flat_map(|node| &mut node.extra_mounts).filter(|mount| mount.0.is_object())
-    {
-        mount["hostPath"] = absolute(&dir.unwrap_or(Path::new(".")).join(text_at(mount, "hostPath"))).into();
-    }
-    cluster.kind = Some(Box::new(config));
-    problems.into_iter().map(|(path, problem)| problem.at(root.locate(&path))).collect()
-}
-
 /// The IPv4 range of a list that may also have one of IPv6.
 fn service_range(list: &str) -> Result<Option<Ipv4Net>, Diagnostic> {
     let ranges = list.split(',').map(|range| range.trim().parse::<IpNet>()).collect::<Result<Vec<_>, _>>();
@@ -132,15 +81,52 @@ fn service_range(list: &str) -> Result<Option<Ipv4Net>, Diagnostic> {
         Diagnostic::new(format!("{list:?} is not a range of addresses")).help("write one such as 10.96.0.0/16")
     })?;
     match ranges.into_iter().find_map(|range| if let IpNet::V4(range) = range { Some(range.trunc()) } else { None }) {
-        Some(range) if !ClusterSpec::may_hold_services(range) => {
+        Some(range) if !may_hold_services(range) => {
             Err(Diagnostic::new(format!("{range} overlaps the range of pods or of nodes"))
-                .help(format!("avoid {}", text::list(ClusterSpec::TAKEN_RANGES, "and"))))
+                .help(format!("avoid {}", text::list(TAKEN_RANGES, "and"))))
         }
         range => Ok(range),
     }
 }
 
 impl KindConfig {
+    /// The file, with all in it that cannot work. Paths of mounts start from `dir`.
+    pub(super) fn parse(text: &str, dir: Option<&Path>) -> Result<(Self, Vec<Diagnostic>), Diagnostic> {
+        let is_kinds = |root: &Node| root.get("kind").and_then(Node::text) == Some("Cluster");
+        let root = yaml::parse(text)?.into_iter().find(is_kinds).ok_or_else(|| {
+            Diagnostic::new("this is no configuration of kind").help("that starts with `kind: Cluster`")
+        })?;
+        let mut config: Self = root.read()?;
+        let mounts = config.nodes.iter_mut().flat_map(|node| &mut node.extra_mounts);
+        for Json(mount) in mounts.filter(|mount| mount.0.is_object()) {
+            mount["hostPath"] = absolute(&dir.unwrap_or(Path::new(".")).join(text_at(mount, "hostPath"))).into();
+        }
+        let problems = config.obstacles().into_iter().map(|(path, problem)| problem.at(root.locate(&path))).collect();
+        Ok((config, problems))
+    }
+
+    pub(super) fn control_planes(&self) -> u16 {
+        u16::try_from(self.nodes_of(KindRole::ControlPlane).count()).unwrap_or(u16::MAX)
+    }
+
+    pub(super) fn workers(&self) -> u16 {
+        u16::try_from(self.nodes_of(KindRole::Worker).count()).unwrap_or(u16::MAX)
+    }
+
+    pub(super) fn ip_family(&self) -> Option<IpFamily> {
+        self.networking.ip_family
+    }
+
+    pub(super) fn service_range(&self) -> Result<Option<Ipv4Net>, Diagnostic> {
+        self.networking.service_subnet.as_deref().map_or(Ok(None), service_range)
+    }
+
+    /// The address that the last of its patches gives to kubelet.
+    pub(super) fn cluster_dns(&self) -> Option<Address> {
+        let patches = self.patches().filter_map(|(_, patch)| patch.ok());
+        patches.filter_map(|patch| text_at(&patch, "clusterDNS/0").parse().ok()).last()
+    }
+
     fn nodes_of(&self, role: KindRole) -> impl Iterator<Item = &KindNode> {
         self.nodes.iter().filter(move |node| node.role == role)
     }
@@ -209,10 +195,11 @@ impl KindConfig {
                     .help("let kubeadm install them: a topology replaces its DNS"),
             );
         }
+        found.extend(self.service_range().err().map(|problem| ("networking/serviceSubnet".to_owned(), problem)));
         found
     }
 
-    fn proxy_mode(&self) -> Option<ProxyMode> {
+    pub(super) fn proxy_mode(&self) -> Option<ProxyMode> {
         serde_json::from_value(json!(self.networking.kube_proxy_mode)).ok()
     }
 
@@ -230,7 +217,7 @@ impl KindConfig {
         let publishes = self.nodes.iter().any(|node| !node.extra_port_mappings.is_empty())
             || networking.api_server_address.is_some()
             || networking.api_server_port.is_some();
-        let (ours, theirs) = (ClusterSpec::TAKEN_RANGES[0], networking.pod_subnet.as_deref());
+        let (ours, theirs) = (TAKEN_RANGES[0], networking.pod_subnet.as_deref());
         let notes = [
             self.image()
                 .filter(|theirs| *theirs != image)
@@ -239,8 +226,8 @@ impl KindConfig {
                 .filter(|theirs| !theirs.contains(ours))
                 .map(|theirs| format!("Pods have kind's usual range, not {theirs}.")),
             (networking.service_subnet.as_ref())
-                .filter(|theirs| theirs.contains(':') && !theirs.contains(ClusterSpec::SERVICES_6))
-                .map(|_| format!("The IPv6 range of Services is {}.", ClusterSpec::SERVICES_6)),
+                .filter(|theirs| theirs.contains(':') && !theirs.contains(SERVICES_6))
+                .map(|_| format!("The IPv6 range of Services is {}.", SERVICES_6)),
             publishes.then(|| "The ports of the kind file are not published, since runs share the machine.".to_owned()),
         ];
         notes.into_iter().flatten().collect()
@@ -281,29 +268,5 @@ fn underlay(ours: &mut Value, theirs: Value) {
         (Value::Array(ours), Value::Array(theirs)) => drop(ours.splice(..0, theirs)),
         (ours @ Value::Null, theirs) => *ours = theirs,
         _ => {}
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn each_node_gets_the_settings_of_its_role_and_number_and_our_own_win() {
-        let text = "kind: Cluster\napiVersion: kind.x-k8s.io/v1alpha4\nkubeadmConfigPatches: ['kind: Theirs']\n\
-                    networking: {serviceSubnet: 10.43.0.0/16, podSubnet: 10.42.0.0/16}\n\
-                    nodes: [{role: worker, labels: {zone: a, ours: x}}, {role: control-plane}]";
-        let mut cluster = ClusterSpec { workers: 2, ..ClusterSpec::default() };
-        assert_eq!(adopt(&mut cluster, text, None), []);
-        assert_eq!((cluster.workers, cluster.service_range), (2, "10.43.0.0/16".parse().ok()));
-
-        let node = json!({"labels": {"ours": "y"}});
-        let mut config = json!({"nodes": [node, node, node], "kubeadmConfigPatches": ["kind: Ours"]});
-        let file = cluster.kind.as_ref().unwrap();
-        file.lay_under(&mut config, &cluster.nodes());
-        let labels: Vec<&Value> = list_at(&config, "nodes").iter().map(|node| &node["labels"]).collect();
-        assert_eq!(labels, [&node["labels"], &json!({"ours": "y", "zone": "a"}), &node["labels"]]);
-        assert_eq!(config["kubeadmConfigPatches"], json!(["kind: Theirs", "kind: Ours"]));
-        assert_eq!(file.departures("any"), ["Pods have kind's usual range, not 10.42.0.0/16."]);
     }
 }

@@ -1,32 +1,34 @@
-//! The scenario format: docs/scenarios.md is its reference. It reads files, and runs nothing.
+//! Scenarios: docs/scenarios.md is their reference. This module reads files, and runs nothing.
+//!
+//! A [`Plan`] is one run as a value. `file` makes plans from a scenario file and prints them as one, `resolve` reads the
+//! files that a plan names, and `validate` finds what is wrong with it.
 
 mod cluster;
+mod conformance;
 mod contents;
-mod document;
+mod file;
+mod input;
 mod kind_config;
-mod limits;
-mod other_topologies;
-mod params;
+mod network;
 mod plan;
 mod probe;
-mod schema;
-mod sequence;
-mod source;
+mod resolve;
 pub mod step;
 mod target;
+#[cfg(test)]
+mod tests;
 mod topology;
 mod validate;
-mod witness;
 
-pub use cluster::{Address, ClusterSpec, IpFamily, KubernetesVersion, ProxyMode};
+pub use cluster::{ClusterSpec, KubernetesVersion};
 #[cfg(test)]
 pub use contents::Bundle;
 pub use contents::{Chart, Contents, Installer};
-pub use document::Scenario;
+pub use file::{Scenario, Source, schema};
+pub use input::{read_files, read_text};
+pub use network::{Address, IpFamily, ProxyMode};
 pub use plan::{Plan, Requirement};
 pub use probe::{Ask, Asker, Preset, Probe, Server};
-pub use schema::schema;
-pub use source::{Layout, Source, read_files, read_text};
 pub use step::{Action, Step};
 pub use target::{Namespace, NodeRef, Nodes, ObjectRef, Pods};
 pub use topology::{Choice, Topology, builtin_topologies};

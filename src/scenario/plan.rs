@@ -1,4 +1,5 @@
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -7,68 +8,88 @@ use super::{Action, ClusterSpec, Contents, Probe, Step, Topology};
 use crate::model::secret::{REDACTED, is_secret};
 use crate::model::{Expect, Slo, Span};
 
-/// One variant of a scenario, with its parameters filled in. Written out, it is a scenario file again.
-#[serde_with::skip_serializing_none]
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+/// One run, as a value: a variant of a scenario with its parameters filled in, or what code has put together.
+#[derive(Clone, Debug)]
 pub struct Plan {
-    api_version: String,
-    kind: String,
     pub name: String,
-    #[serde(skip)]
     pub variant: String,
-    #[serde(skip)]
     pub variant_summary: Option<String>,
-    #[serde(skip)]
+    /// This variant stands for its scenario.
     pub is_default: bool,
     /// Which of several runs of the variant this is, counted from 1.
-    #[serde(skip)]
     pub repeat: Option<u16>,
     pub summary: Option<String>,
     pub link: Option<String>,
-    #[serde(default, deserialize_with = "crate::model::shape::one_or_many", skip_serializing_if = "Vec::is_empty")]
-    #[schemars(with = "crate::model::schema::OneOrMany<String>")]
     pub stand_ins: Vec<String>,
     pub advice: Option<String>,
     pub usual_duration: Option<Span>,
-    #[serde(default, skip_serializing)]
+    /// The values that were filled in, for reports.
     pub params: BTreeMap<String, String>,
-    #[serde(default)]
     pub cluster: ClusterSpec,
-    #[serde(default)]
     pub topology: Topology,
     /// What runs in place of an image of the topology.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub images: BTreeMap<String, String>,
     /// What the topology's files hold.
-    #[serde(skip)]
     pub dns: Contents,
-    /// Keys that replace those of the default variant under `--topology`.
-    #[serde(default, skip_serializing, rename = "otherTopologies")]
-    _other_topologies: BTreeMap<String, String>,
     /// Without these the run is skipped.
-    #[serde(default, deserialize_with = "crate::model::shape::one_or_many", skip_serializing_if = "Vec::is_empty")]
-    #[schemars(with = "crate::model::schema::OneOrMany<Requirement>")]
     pub requires: Vec<Requirement>,
     /// Why the run does not take place.
     pub skip: Option<String>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub setup: Vec<Step>,
-    #[serde(default = "Probe::implied")]
     pub probes: Vec<Probe>,
     pub steps: Vec<Step>,
     pub slo: Vec<Slo>,
-    #[serde(default)]
     pub expect: Expect,
-    /// The content of every file that the plan names, read before anything starts.
-    #[serde(skip)]
-    pub(super) files: BTreeMap<String, String>,
-    /// The folder of the scenario's file.
-    #[serde(skip)]
-    pub dir: Option<std::path::PathBuf>,
+    /// The content of every file that a step names, read before anything starts.
+    pub files: BTreeMap<String, String>,
+    /// The folder that relative paths start from. Without one, only built-in files can be named.
+    pub dir: Option<PathBuf>,
 }
 
+pub(super) const DEFAULT_VARIANT: &str = "default";
+
 impl Plan {
+    /// On one node with kubeadm's DNS, with one probe. It is not valid until it has a step and an SLO.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            variant: DEFAULT_VARIANT.to_owned(),
+            variant_summary: None,
+            is_default: true,
+            repeat: None,
+            summary: None,
+            link: None,
+            stand_ins: Vec::new(),
+            advice: None,
+            usual_duration: None,
+            params: BTreeMap::new(),
+            cluster: ClusterSpec::default(),
+            topology: Topology::default(),
+            images: BTreeMap::new(),
+            dns: Contents::kubeadm(),
+            requires: Vec::new(),
+            skip: None,
+            setup: Vec::new(),
+            probes: Probe::implied(),
+            steps: Vec::new(),
+            slo: Vec::new(),
+            expect: Expect::default(),
+            files: BTreeMap::new(),
+            dir: None,
+        }
+    }
+
+    /// Every step with its path and its name in messages, setup first.
+    pub(super) fn placed_steps(&self) -> impl Iterator<Item = (String, String, &Step)> {
+        [("setup", "setup step", &self.setup), ("steps", "step", &self.steps)].into_iter().flat_map(
+            |(key, word, steps)| {
+                let placed =
+                    move |(index, step): (usize, _)| (format!("{key}/{index}"), format!("{word} {}", index + 1), step);
+                steps.iter().enumerate().map(placed)
+            },
+        )
+    }
+
     /// Also the folder of its history.
     pub fn title(&self) -> String {
         let repeat = self.repeat.map(|number| format!("/{number}")).unwrap_or_default();
@@ -119,10 +140,6 @@ impl Plan {
             }
         }
         plan
-    }
-
-    pub fn to_yaml(&self) -> String {
-        crate::model::yaml::to_string(self)
     }
 }
 

@@ -8,7 +8,8 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::Value;
 use serde_with::skip_serializing_none;
 
-use super::{Layout, Namespace};
+use super::Namespace;
+use super::input::{Layout, absolute};
 use crate::model::schema::{OneOrMany, schema_of};
 use crate::model::secret::{REDACTED, is_secret};
 use crate::model::shape::{Shape, one_or_many};
@@ -194,10 +195,6 @@ impl Choice {
         };
         Topology(self.topologies.iter().map(part).collect())
     }
-}
-
-pub(super) fn absolute(path: &Path) -> String {
-    std::path::absolute(path).unwrap_or_else(|_| path.to_owned()).display().to_string()
 }
 
 /// Each built-in topology's name, with the first line of its manifest as a description.

@@ -1,29 +1,19 @@
-//! Checks steps in their order: each against the state that those before it leave.
+//! Validates steps in their order: each against the state that those before it leave.
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::step::{Claim, Record};
-use super::validate::Findings;
-use super::{Action, NodeRef, Plan, Step};
+use super::findings::Findings;
 use crate::model::{Diagnostic, NodeSelector, Role, text};
+use crate::scenario::step::{Claim, Record};
+use crate::scenario::{Action, NodeRef, Plan, Step};
 
-/// Every step with its place in the file and its name in messages, setup first.
-pub fn steps(plan: &Plan) -> impl Iterator<Item = (String, String, &Step)> {
-    [("setup", "setup step", &plan.setup), ("steps", "step", &plan.steps)].into_iter().flat_map(|(key, word, steps)| {
-        steps
-            .iter()
-            .enumerate()
-            .map(move |(index, step)| (format!("{key}/{index}"), format!("{word} {}", index + 1), step))
-    })
-}
-
-pub fn check(plan: &Plan, findings: &mut Findings<'_>) {
+pub fn validate(plan: &Plan, findings: &mut Findings) {
     if plan.steps.is_empty() {
         findings.add("steps", Diagnostic::new("there are no steps").help("add one, such as {observe: 10s}"));
     }
     let mut ids = HashSet::new();
     let mut state = State::default();
-    for (place, who, step) in steps(plan) {
+    for (place, who, step) in plan.placed_steps() {
         if let Some(id) = step.id.as_ref().filter(|id| !ids.insert(*id)) {
             findings.add(
                 &format!("{place}/id"),
@@ -37,6 +27,10 @@ pub fn check(plan: &Plan, findings: &mut Findings<'_>) {
                     findings.require_node(&format!("{arguments}/{key}/{index}"), &who, *name, &plan.cluster);
                 }
             }
+        }
+        for name in step.action.files().into_iter().filter(|name| !plan.files.contains_key(*name)) {
+            let problem = Diagnostic::new(format!("the file {name:?} has not been read"));
+            findings.add(&place, problem.help("resolve the plan, or put the content into its `files`"));
         }
         if plan.cluster.has_ipv6() && matches!(step.action, Action::CutApiserver(_) | Action::DropTraffic(_)) {
             findings.add(

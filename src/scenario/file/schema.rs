@@ -1,4 +1,4 @@
-//! The JSON schema of a scenario file: a plan's, widened by what happens before a plan is read.
+//! The JSON schema of a scenario file: that of its keys, widened by variants and parameters.
 //!
 //! It knows keys and shapes. What depends on other values, such as whether a node exists, is left to `validate`.
 
@@ -7,11 +7,10 @@ use schemars::generate::SchemaSettings;
 use schemars::transform::{RecursiveTransform, Transform};
 use serde_json::{Value, json};
 
-use super::Plan;
-use super::document::{API_VERSION, FILE_KEYS};
+use super::format::{API_VERSION, FILE_KEYS, KIND, ScenarioFile};
 
 pub fn schema() -> Schema {
-    let mut schema = SchemaSettings::draft07().into_generator().into_root_schema_for::<Plan>();
+    let mut schema = SchemaSettings::draft07().into_generator().into_root_schema_for::<ScenarioFile>();
     RecursiveTransform(widen).transform(&mut schema);
     let mut root = schema.to_value();
 
@@ -34,7 +33,7 @@ pub fn schema() -> Schema {
         "additionalProperties": {"type": ["object", "null"], "properties": keys, "additionalProperties": false},
     });
     root["properties"]["apiVersion"] = json!({"const": API_VERSION});
-    root["properties"]["kind"] = json!({"const": "Scenario"});
+    root["properties"]["kind"] = json!({"const": KIND});
     // Any other key may be left to the variants.
     root["required"] = json!(["apiVersion", "kind", "name"]);
     root["definitions"]["Parameter"] = json!({"type": "string", "pattern": r"\$\(.+\)"});

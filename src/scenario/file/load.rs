@@ -1,17 +1,19 @@
 //! From a file to one plan for each of its variants.
 
+use std::collections::HashSet;
+
 use serde::de::Error as _;
 
-use super::limits::MOST_VARIANTS;
+use super::format::{API_VERSION, FILE_KEYS, KIND, ScenarioFile};
 use super::params::Params;
-use super::validate::Purpose;
-use super::{Choice, Plan, Source, other_topologies, validate};
+use super::{Source, other_topologies};
 use crate::model::yaml::{self, Entry, Node, Value};
 use crate::model::{Diagnostic, Diagnostics, text};
+use crate::scenario::plan::DEFAULT_VARIANT;
+use crate::scenario::validate::{self, Purpose};
+use crate::scenario::{Choice, Plan};
 
-pub(super) const API_VERSION: &str = "dnsdrill/v1";
-/// Keys that a variant cannot replace.
-pub(super) const FILE_KEYS: [&str; 5] = ["apiVersion", "kind", "name", "variants", other_topologies::KEY];
+const MOST_VARIANTS: usize = 100;
 
 pub struct Scenario {
     /// One for each variant, in the file's order. Never empty.
@@ -84,7 +86,7 @@ impl Scenario {
 }
 
 fn only_document(text: &str) -> Result<Node, Diagnostic> {
-    let start = format!("a scenario starts with `apiVersion: {API_VERSION}` and `kind: Scenario`");
+    let start = format!("a scenario starts with `apiVersion: {API_VERSION}` and `kind: {KIND}`");
     let mut documents = yaml::parse(text)?.into_iter();
     let root = documents.next().ok_or_else(|| Diagnostic::new("the file is empty").help(&start))?;
     if let Some(second) = documents.next() {
@@ -93,7 +95,7 @@ fn only_document(text: &str) -> Result<Node, Diagnostic> {
             .at(second.mark));
     }
     root.entries().map_err(|problem| problem.help(&start))?;
-    for (key, wanted) in [("apiVersion", API_VERSION), ("kind", "Scenario")] {
+    for (key, wanted) in [("apiVersion", API_VERSION), ("kind", KIND)] {
         let problem = match root.get(key).and_then(Node::text) {
             Some(found) if found == wanted => continue,
             Some(found) => Diagnostic::new(format!("{key} is {found:?}, but this dnsdrill reads {wanted:?}")),
@@ -115,10 +117,11 @@ fn variants(root: &Node) -> Result<Vec<Entry>, Diagnostic> {
         return Err(validate::bad_name("variant", &odd.key).at(odd.mark));
     }
     let empty = Node { mark: root.mark, value: Value::Map(Vec::new()) };
-    let implied = Entry { key: "default".to_owned(), mark: root.mark, node: empty };
+    let implied = Entry { key: DEFAULT_VARIANT.to_owned(), mark: root.mark, node: empty };
     Ok(if declared.is_empty() { vec![implied] } else { declared.to_vec() })
 }
 
+/// The plan of one variant, or its problems with each path turned into a place in the file.
 fn resolve(
     source: &Source,
     root: &Node,
@@ -130,13 +133,11 @@ fn resolve(
 ) -> Result<Plan, Vec<Diagnostic>> {
     let (mut plan, tree) = read(root, variant, overrides, is_custom).map_err(|problem| vec![problem])?;
     plan.dir = source.dir.clone();
-    if !choice.topologies.is_empty() {
-        plan.topology = choice.topology();
-        let (names, own) = (text::list(&choice.topologies, "and"), plan.variant_summary.unwrap_or_default());
-        plan.variant_summary =
-            Some(format!("On the topology {names}, without any remedy. {own}").trim_end().to_owned());
+    let mut problems = plan.read_inputs(choice, overrides);
+    problems.extend(plan.validate_for(purpose));
+    for problem in &mut problems {
+        problem.mark = problem.path.as_deref().map(|path| tree.locate(path));
     }
-    let problems = validate::complete(&mut plan, source, &tree, choice, overrides, purpose);
     if problems.is_empty() { Ok(plan) } else { Err(problems) }
 }
 
@@ -173,10 +174,22 @@ fn read(
     if is_custom {
         other_topologies::strip(&mut tree)?;
     }
-    let mut plan: Plan = tree.read()?;
+    let mut plan = tree.read::<ScenarioFile>()?.into_plan();
+    number_unnamed_slos(&mut plan, &tree);
     plan.variant = variant.key.clone();
     plan.variant_summary = summary;
     plan.is_default = is_default;
     plan.params = params.shown()?;
     Ok((plan, tree))
+}
+
+/// An SLO without an id is named after its kind, with its position added if it is not the first of that name.
+fn number_unnamed_slos(plan: &mut Plan, tree: &Node) {
+    let mut seen = HashSet::new();
+    for (index, slo) in plan.slo.iter_mut().enumerate() {
+        let named = tree.get("slo").and_then(|list| list.get(&index.to_string())?.get("id")).is_some();
+        if !seen.insert(slo.id.clone()) && !named {
+            slo.id = format!("{}-{}", slo.id, index + 1);
+        }
+    }
 }

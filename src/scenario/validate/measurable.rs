@@ -1,10 +1,10 @@
 //! Refuses SLOs on which a plan's probes could never give a verdict.
 
-use super::validate::Findings;
-use super::{Action, Ask, Plan, Preset, Probe, Step};
+use super::findings::Findings;
 use crate::model::{Diagnostic, Objective, Slo};
+use crate::scenario::{Action, Ask, Plan, Preset, Probe, Step};
 
-pub fn check(plan: &Plan, findings: &mut Findings<'_>) {
+pub fn validate(plan: &Plan, findings: &mut Findings) {
     for (index, slo) in plan.slo.iter().enumerate() {
         let place = format!("slo/{index}/{}", slo.kind());
         let is_covered = |probe: &&Probe| {

@@ -1,68 +1,30 @@
-//! Where a scenario's text, and the files that it names, come from.
+//! Reads a user's files and folders.
 
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::dns::manifest::{File, Kind};
 use crate::model::{Diagnostic, LARGEST_FILE, assets, text};
 
-#[derive(Clone, Debug)]
-pub struct Source {
-    /// The file's name in messages.
-    pub label: String,
-    pub text: String,
-    /// What relative paths start from. A built-in scenario has none.
-    pub(super) dir: Option<PathBuf>,
+/// Reads a file that a scenario in the folder `dir` names. A built-in scenario has no folder.
+pub(super) fn read_named(dir: Option<&Path>, path: &str) -> Result<String, Diagnostic> {
+    match (path.strip_prefix("builtin:"), dir) {
+        (Some(builtin), _) => assets::harness_text(builtin).map(str::to_owned).ok_or_else(|| {
+            let known = assets::files(&assets::HARNESS).into_iter().map(|file| file.path().display());
+            Diagnostic::new(format!("there is no built-in file {builtin:?}")).help(text::suggest(builtin, known))
+        }),
+        (None, Some(dir)) => {
+            read_text(&dir.join(path)).map_err(|error| error.help("paths start from the scenario file's folder"))
+        }
+        (None, None) => {
+            Err(Diagnostic::new(format!("a built-in scenario cannot read {path:?}"))
+                .help("name a file as builtin:PATH"))
+        }
+    }
 }
 
-impl Source {
-    pub fn builtins() -> Vec<Source> {
-        let source = |file: &include_dir::File<'_>| Source {
-            label: format!("scenarios/{}", file.path().display()),
-            text: String::from_utf8_lossy(file.contents()).into_owned(),
-            dir: None,
-        };
-        assets::files(&assets::SCENARIOS).into_iter().map(source).collect()
-    }
-
-    /// The scenario behind `dnsdrill conformance`.
-    pub fn conformance() -> Source {
-        let text = assets::harness_text("conformance.yaml").expect("the file is built in").to_owned();
-        Source { label: "the flags".to_owned(), text, dir: None }
-    }
-
-    /// The built-in scenario of this name, or else the file at this path.
-    pub fn find(name: &Path) -> Result<Source, Diagnostic> {
-        let mut builtins = Source::builtins();
-        if let Some(index) = builtins.iter().position(|builtin| Path::new(builtin.stem()) == name) {
-            return Ok(builtins.swap_remove(index));
-        }
-        let label = name.display().to_string();
-        if text::is_label(&label) && !name.exists() {
-            let help = text::suggest(&label, builtins.iter().map(Source::stem));
-            return Err(Diagnostic::new(format!("{label:?} is neither a built-in scenario nor a file")).help(help));
-        }
-        Ok(Source { label, text: read_text(name)?, dir: name.parent().map(Path::to_owned) })
-    }
-
-    fn stem(&self) -> &str {
-        self.label.rsplit('/').next().unwrap_or_default().trim_end_matches(".yaml")
-    }
-
-    /// Reads a file that the scenario names.
-    pub(super) fn read(&self, path: &str) -> Result<String, Diagnostic> {
-        match (path.strip_prefix("builtin:"), &self.dir) {
-            (Some(builtin), _) => assets::harness_text(builtin).map(str::to_owned).ok_or_else(|| {
-                let known = assets::files(&assets::HARNESS).into_iter().map(|file| file.path().display());
-                Diagnostic::new(format!("there is no built-in file {builtin:?}")).help(text::suggest(builtin, known))
-            }),
-            (None, Some(dir)) => {
-                read_text(&dir.join(path)).map_err(|error| error.help("paths start from the scenario file's folder"))
-            }
-            (None, None) => Err(Diagnostic::new(format!("a built-in scenario cannot read {path:?}"))
-                .help("name a file as builtin:PATH")),
-        }
-    }
+pub(super) fn absolute(path: &Path) -> String {
+    std::path::absolute(path).unwrap_or_else(|_| path.to_owned()).display().to_string()
 }
 
 /// Reads a text file in any of the encodings that editors save. `-` is standard input.

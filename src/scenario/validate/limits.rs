@@ -1,16 +1,15 @@
 //! How much a scenario may ask for. docs/limits.md states these.
 
-use super::validate::Findings;
-use super::{Ask, ClusterSpec, Plan, Preset, Probe};
+use super::findings::Findings;
 use crate::model::{Diagnostic, NodeSelector, SECOND};
+use crate::scenario::{Ask, ClusterSpec, Plan, Preset, Probe};
 
-pub const MOST_VARIANTS: usize = 100;
 const MOST_ENTRIES: usize = 1000;
 /// From one node, by all its probes together.
 const MOST_QUERIES: i64 = 100_000;
 
 /// Whether the plan is small enough for the other checks, some of which compare everything with everything.
-pub fn validate_size(plan: &Plan, findings: &mut Findings<'_>) -> bool {
+pub fn validate_size(plan: &Plan, findings: &mut Findings) -> bool {
     let (nodes, most) = (plan.cluster.nodes().len(), ClusterSpec::MOST_NODES);
     if nodes > most {
         findings.add(
@@ -36,7 +35,7 @@ pub fn validate_size(plan: &Plan, findings: &mut Findings<'_>) -> bool {
     nodes <= most && long.is_empty()
 }
 
-pub fn validate_rate(plan: &Plan, findings: &mut Findings<'_>) {
+pub fn validate_rate(plan: &Plan, findings: &mut Findings) {
     let nodes = plan.cluster.nodes();
     let rate = |probe: &Probe| {
         let names = if matches!(probe.ask, Ask::Preset(Preset::Nodes)) { nodes.len() as i64 } else { 1 };

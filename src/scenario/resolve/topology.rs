@@ -1,0 +1,146 @@
+//! Reads the files of a plan's topology.
+
+use std::path::{Path, PathBuf};
+
+use crate::dns::manifest::{File, Kind};
+use crate::model::{Diagnostic, text, yaml};
+use crate::scenario::contents::{Bundle, Chart, Contents, Installer};
+use crate::scenario::input::{Layout, absolute, read_files, read_named, read_text};
+use crate::scenario::step::Run;
+use crate::scenario::topology::{Helm, KUBEADM, Origin, Part, Values};
+use crate::scenario::{Choice, Plan, builtin_topologies};
+
+/// `overrides` that are no parameters may fill placeholders, and then count as parameters.
+/// A problem of what the command line chose has no path.
+pub fn read(plan: &mut Plan, choice: &Choice, overrides: &[(String, String)]) -> Vec<Diagnostic> {
+    let offered: Vec<_> = overrides.iter().filter(|(key, _)| !plan.params.contains_key(key)).cloned().collect();
+    plan.dns = Contents::default();
+    if !choice.topologies.is_empty() {
+        let (names, own) = (text::list(&choice.topologies, "and"), plan.variant_summary.take().unwrap_or_default());
+        plan.topology = choice.topology();
+        plan.variant_summary =
+            Some(format!("On the topology {names}, without any remedy. {own}").trim_end().to_owned());
+        plan.dns.chosen = Some(names);
+    }
+    plan.images.extend(choice.images.iter().cloned());
+    let mut problems = Vec::new();
+    for (index, part) in plan.topology.0.iter_mut().enumerate() {
+        let mut reader = Reader { contents: &mut plan.dns, dir: plan.dir.as_deref(), choice, offered: &offered };
+        match reader.read(part) {
+            Ok(()) => plan.params.extend(offered.iter().filter(|(key, _)| part.set.contains_key(key)).cloned()),
+            Err(problem) if plan.dns.chosen.is_some() => problems.push(problem),
+            Err(problem) => problems.push(problem.at_path(format!("topology/{index}"))),
+        }
+    }
+    if !choice.values.is_empty() && !plan.topology.0.iter().any(|part| matches!(part.origin, Origin::Helm(_))) {
+        let problem = Diagnostic::new("--values is for a Helm chart, and the topology has none");
+        problems.push(problem.help("name one with --topology"));
+    }
+    problems
+}
+
+struct Reader<'a> {
+    contents: &'a mut Contents,
+    dir: Option<&'a Path>,
+    choice: &'a Choice,
+    offered: &'a [(String, String)],
+}
+
+impl Reader<'_> {
+    fn read(&mut self, part: &mut Part) -> Result<(), Diagnostic> {
+        // A built-in scenario has no folder, but the paths of the command line are absolute.
+        let dir = self.dir.unwrap_or(Path::new("/"));
+        let (installer, files) = match &mut part.origin {
+            Origin::Path(name) => {
+                part.origin = Origin::recognise(name, Some(dir));
+                return self.read(part);
+            }
+            Origin::Builtin(name) => {
+                let known: Vec<String> = builtin_topologies().into_iter().map(|(name, _)| name).collect();
+                if !known.contains(name) {
+                    let help = text::suggest(name, known);
+                    return Err(
+                        Diagnostic::new(format!("{name:?} is neither a built-in topology nor a file")).help(help)
+                    );
+                }
+                self.contents.keeps_kubeadm |= name == KUBEADM;
+                let path = (name != KUBEADM).then(|| format!("builtin:topologies/{name}.yaml"));
+                (Installer::Builtin, path.map(|path| self.builtin(path)).transpose()?.into_iter().collect())
+            }
+            Origin::Manifests(path) if path.starts_with("builtin:") => {
+                (Installer::Builtin, vec![self.builtin(path.clone())?])
+            }
+            Origin::Manifests(path) => {
+                let mut files = read_files(&dir.join(&path))
+                    .map_err(|error| error.or_help("paths in a scenario start from its folder"))?;
+                if files.is_empty() {
+                    return Err(Diagnostic::new(format!("{path} holds no manifest and no Corefile"))
+                        .help("name the files themselves"));
+                }
+                // Beside manifests, a Corefile is the source of their ConfigMap, and fragments are imported by it.
+                if files.iter().any(|file| file.kind() == Kind::Manifest) {
+                    files.retain(|file| file.kind() == Kind::Manifest);
+                }
+                (Installer::Files, files)
+            }
+            Origin::Kustomize(path) => {
+                let full = dir.join(&path);
+                let (Layout::Kustomization, folder) = Layout::of(&full) else {
+                    return Err(
+                        Diagnostic::new(format!("{path} has no kustomization.yaml")).help("name the folder that has")
+                    );
+                };
+                // What they fill shows only once it is rendered. Parameters are not written in capitals.
+                part.set.extend(self.offered.iter().filter(|(key, _)| *key == key.to_uppercase()).cloned());
+                let installer = Installer::Kustomize { dir: absolute(folder).into(), set: part.set.clone() };
+                self.contents.bundles.push(Bundle { installer, objects: Vec::new() });
+                return Ok(());
+            }
+            Origin::Helm(helm) => (Installer::Helm(Box::new(self.chart(helm, dir)?)), Vec::new()),
+        };
+        let objects = self.contents.take_in(&files, &mut part.set, self.offered)?;
+        self.contents.bundles.push(Bundle { installer, objects });
+        Ok(())
+    }
+
+    /// A built-in manifest says in a comment what in it is not the real thing.
+    fn builtin(&mut self, path: String) -> Result<File, Diagnostic> {
+        let text = read_named(self.dir, &path)?;
+        self.contents.notes.extend(text.lines().filter_map(|line| line.strip_prefix("# Stand-in: ")).map(String::from));
+        Ok(File { text, name: path })
+    }
+
+    fn chart(&self, helm: &mut Helm, dir: &Path) -> Result<Chart, Diagnostic> {
+        helm.values.extend(self.choice.values.iter().map(|path| Values::File(absolute(path))));
+        let local = dir.join(&helm.chart);
+        let path = match Layout::of(&local) {
+            _ if helm.repo.is_some() => None,
+            (Layout::Chart, path) if path.exists() => Some(absolute(path).into()),
+            _ if local.exists() || helm.chart.starts_with(['.', '/', '-']) || !helm.chart.contains('/') => {
+                return Err(Diagnostic::new(format!("{} is no Helm chart", helm.chart))
+                    .help("name a folder with a Chart.yaml, an archive, or REPO/NAME"));
+            }
+            _ => None,
+        };
+        if path.is_some() && helm.version.is_some() {
+            return Err(Diagnostic::new(format!("{} is a local chart, and has one version", helm.chart))
+                .help("remove `version`"));
+        }
+        if !text::is_label(&helm.release) {
+            return Err(Diagnostic::new(format!("{:?} cannot name a release", helm.release))
+                .help("use up to 40 small letters, digits and dashes"));
+        }
+        let file = |values: &Values| match values {
+            Values::File(path) => {
+                let text = read_text(&dir.join(path))?;
+                yaml::validate_limits(&text).map_err(|problem| problem.of_named_file(path))?;
+                Ok(File { name: Run::file_name(path).to_owned(), text })
+            }
+            Values::Inline(values) => {
+                Ok(File { name: "values".to_owned(), text: serde_json::json!(values).to_string() })
+            }
+        };
+        let values = helm.values.iter().map(file).collect::<Result<_, Diagnostic>>()?;
+        Ok(Chart { settings: helm.clone(), path, values, program: PathBuf::new() })
+    }
+}
