@@ -1,11 +1,17 @@
 //! The parser that both the limits and the tree are built on.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_saphyr::granit_parser::{Marker, Options, Parser, StrInput};
 
 use crate::model::Mark;
+
+/// Files that were joined may each keep their byte-order mark, which the parser refuses after a `---`.
+pub(super) fn without_inner_boms(text: &str) -> Cow<'_, str> {
+    if text.contains('\u{feff}') { text.replace("---\n\u{feff}", "---\n").into() } else { text.into() }
+}
 
 pub(super) fn parser(text: &str) -> Parser<'_, StrInput<'_>> {
     let mut options = Options::default();

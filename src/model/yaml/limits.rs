@@ -63,7 +63,7 @@ struct Meter {
 /// Refuses a text that passes a limit before its first mistake. Mistakes are left to whoever reads it.
 pub fn validate_limits(text: &str) -> Result<(), Diagnostic> {
     let mut meter = Meter::default();
-    for event in events::parser(text) {
+    for event in events::parser(&events::without_inner_boms(text)) {
         match event {
             Ok((event, span)) => meter.count(&event).map_err(|problem| problem.at(events::mark(&span.start)))?,
             Err(error) if is_overrun(&error) => return Err(too_deep().at(events::mark(error.marker()))),

@@ -10,6 +10,7 @@ use crate::model::{Diagnostic, Mark};
 /// Every document of a file that is not empty.
 pub fn parse(text: &str) -> Result<Vec<Node>, Diagnostic> {
     validate_limits(text)?;
+    let text = &*events::without_inner_boms(text);
     let mut builder = Builder { text, parser: events::parser(text), anchors: HashMap::new() };
     let mut documents = Vec::new();
     loop {

@@ -38,6 +38,11 @@ fn text_is_written_with_the_least_quotes_that_keep_it_text() {
     assert!(written.ends_with("- |\n  a\n  b\n"), "{written}");
 }
 
+#[test]
+fn each_of_several_joined_files_may_have_a_byte_order_mark() {
+    assert_eq!(parse("a: 1\n---\n\u{feff}b: 2\n").unwrap()[1].to_json(), json!({"b": 2}));
+}
+
 fn nested(depth: usize, inner: &str) -> String {
     format!("{}{inner}{}", "[".repeat(depth), "]".repeat(depth))
 }
