@@ -23,6 +23,13 @@ mod step;
 
 pub use cli::main;
 
+/// What `benches/` and `examples/` need to write and read stored runs. It is no public API.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::history::{History, Reply, Samples, SegmentReader, SegmentWriter, Store, segment_name};
+    pub use crate::model::Answer;
+}
+
 /// Property tests draw the same cases in every run.
 #[cfg(test)]
 fn seeded_cases(cases: u32) -> proptest::test_runner::Config {

@@ -68,8 +68,8 @@ for (const [old, edit, valid] of EDITS) {
 }
 
 test("a result with repeats, a baseline, checks and diagnoses fits its schema, and a damaged one does not", () => {
-  const repeats = [20, 30].map((seconds) => synthetic({ seconds, fails: (at) => at > 15_000 }));
-  const result = report(STORED, ...repeats, "--baseline", synthetic({ seconds: 20, fails: () => false })).result();
+  const repeats = [20, 30].map((seconds) => synthetic({ seconds, loss: { between: { fromMs: 15_000, toMs: 60_000 } } }));
+  const result = report(STORED, ...repeats, "--baseline", synthetic({ seconds: 20 })).result();
   const some = (key) => result.runs.some((run) => run[key].length);
   assert.ok(result.repeats.length && result.baseline.worse.length && some("checks") && some("diagnoses"));
   assert.deepEqual(resultErrors(result), []);

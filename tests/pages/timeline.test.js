@@ -13,7 +13,7 @@ const PHONE = { viewport: { width: 360, height: 740 }, hasTouch: true, isMobile:
 const real = report(path.join(STORED, "v1/diagnosed"));
 const [run] = real.result().runs;
 /** Two queries of ten minutes fail: those at 300.00 s and 300.01 s. */
-const blip = report(synthetic({ seconds: 600, fails: (at) => at >= 300_000 && at < 300_020 }));
+const blip = report(synthetic({ seconds: 600, loss: { between: { fromMs: 300_000, toMs: 300_020 } } }));
 
 const tip = (page) => page.locator(".tip:visible").innerText();
 const inView = async (page) => (await page.locator(".range").first().innerText()).match(/[0-9.]+/g)?.map((seconds) => 1000 * seconds);
