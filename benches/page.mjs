@@ -2,11 +2,14 @@
 
 import fs from "node:fs";
 
-import { launch, painted, report, visit } from "../pages/common.js";
-import { badHour } from "../pages/synthetic.js";
-import { median, row, whole } from "./common.js";
+import { launch, painted, report, visit } from "../tests/pages/common.js";
+import { badHour } from "../tests/pages/synthetic.js";
 
 const OPENINGS = 5;
+
+const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+const whole = (number) => number.toLocaleString("en-US");
+const row = (what, measured) => console.log(`| ${what} | ${measured} |  |  |`);
 
 const { page: file } = report(badHour(10));
 row("The report page of a bad hour with 50 streams", `${(fs.statSync(file).size / 1e6).toFixed(1)} MB`);
