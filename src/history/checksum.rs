@@ -3,40 +3,31 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufReader};
+use std::path::Path;
 
 use anyhow::{Context, Result};
-use serde::{Deserialize, Serialize};
 
-use super::Store;
+use super::SampleFile;
 use crate::model::digest;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct SampleFile {
-    pub length: u64,
-    /// Format 1 has none.
-    pub sha256: Option<String>,
+/// Measures each of the files at these paths below `dir`.
+pub fn of_each(dir: &Path, paths: Vec<String>) -> Result<BTreeMap<String, SampleFile>> {
+    let entry = |path: String| {
+        let file = measure(&dir.join(&path)).with_context(|| format!("cannot read samples/{path}"))?;
+        Ok((path, file))
+    };
+    paths.into_iter().map(entry).collect()
 }
 
-impl Store {
-    /// Each segment, by its path below `samples/`.
-    pub fn checksums(&self) -> Result<BTreeMap<String, SampleFile>> {
-        let entry = |path: String| {
-            let file = measure(self, &path).with_context(|| format!("cannot read samples/{path}"))?;
-            Ok((path, file))
-        };
-        self.segments()?.into_iter().map(entry).collect()
-    }
-}
-
-fn measure(store: &Store, path: &str) -> io::Result<SampleFile> {
-    let file = File::open(store.path("samples").join(path))?;
+fn measure(path: &Path) -> io::Result<SampleFile> {
+    let file = File::open(path)?;
     Ok(SampleFile { length: file.metadata()?.len(), sha256: Some(digest::hex_of_stream(BufReader::new(file))?) })
 }
 
-/// A sentence for each file that was lost, changed or added.
-pub fn verify(store: &Store, recorded: &BTreeMap<String, SampleFile>) -> Result<Vec<String>> {
+/// A sentence for each file that was lost, changed or added. `present` are the paths that `dir` holds now.
+pub fn verify(dir: &Path, present: Vec<String>, recorded: &BTreeMap<String, SampleFile>) -> Vec<String> {
     let changed = recorded.iter().filter_map(|(path, then)| {
-        let fate = match measure(store, path) {
+        let fate = match measure(&dir.join(path)) {
             Err(error) => format!("is lost: {error}"),
             Ok(now) if now.length < then.length => {
                 format!("is torn: it has {} of its {} bytes", now.length, then.length)
@@ -49,6 +40,6 @@ pub fn verify(store: &Store, recorded: &BTreeMap<String, SampleFile>) -> Result<
         };
         Some(format!("samples/{path} {fate}"))
     });
-    let added = store.segments()?.into_iter().filter(|path| !recorded.contains_key(path));
-    Ok(changed.chain(added.map(|path| format!("samples/{path} was not there when the run ended"))).collect())
+    let added = present.into_iter().filter(|path| !recorded.contains_key(path));
+    changed.chain(added.map(|path| format!("samples/{path} was not there when the run ended"))).collect()
 }

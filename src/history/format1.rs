@@ -2,16 +2,12 @@
 //! present rules judge these runs too.
 
 use std::collections::BTreeMap;
-use std::fs;
-use std::path::Path;
 
 use anyhow::Result;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::checksum::SampleFile;
-use super::run_list::{List, Listed};
-use super::{EveryNode, History, Reply, Sample, Samples, Stream};
+use super::{EveryNode, History, Reply, Sample, SampleFile, Samples, Stream};
 use crate::model::yaml;
 use crate::model::{Client, Micros, Range, StreamSpec};
 
@@ -80,12 +76,6 @@ fn replica_probes(scenario: &str) -> Option<Vec<String>> {
     let probes = (0..).map_while(|index: usize| file.get("probes")?.get(&index.to_string()));
     let of_replicas = probes.filter(|probe| probe.get("server").and_then(yaml::Node::text) == Some("replicas"));
     of_replicas.map(|probe| Some(probe.get("name")?.text()?.to_owned())).collect()
-}
-
-/// Only `result.json` listed the runs. `dnsdrill report` writes one too, but has no run beside it.
-pub fn run_list(dir: &Path) -> Option<Vec<Listed>> {
-    let runs = serde_json::from_slice::<List>(&fs::read(dir.join("result.json")).ok()?).ok()?.runs;
-    runs.iter().any(|run| dir.join(&run.scenario).is_dir()).then_some(runs)
 }
 
 /// Stalls were not recorded, but the slots that the probe missed in them were.

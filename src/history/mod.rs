@@ -21,7 +21,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use store::{Store, segment_key, segment_name};
 
-use self::checksum::SampleFile;
 use self::journal::Journal;
 use crate::model::{Check, Expect, Micros, Range, Slo, StreamSpec, Truth};
 
@@ -243,6 +242,14 @@ pub struct PowerCut {
     pub node: String,
     pub off: Micros,
     pub on: Option<Micros>,
+}
+
+/// A file of samples as it was when its run ended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SampleFile {
+    pub length: u64,
+    /// Format 1 has none.
+    pub sha256: Option<String>,
 }
 
 /// How far a node's clock is ahead of the harness's, give or take `error`.

@@ -8,14 +8,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::store::HISTORY_FILE;
-use super::{About, History, Store, format1};
+use super::{About, History, Store};
 use crate::model::digest;
 
 const LIST_FILE: &str = "runs.json";
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct List {
-    pub runs: Vec<Listed>,
+struct List {
+    runs: Vec<Listed>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -86,7 +86,13 @@ pub(super) fn read(dir: &Path) -> Result<Vec<Listed>> {
     let is_foreign =
         |bytes: Vec<u8>| serde_json::from_slice(&bytes).is_ok_and(|it: Value| it["formatVersion"].is_null());
     if !dir.join(LIST_FILE).exists() || fs::read(dir.join(LIST_FILE)).is_ok_and(is_foreign) {
-        return Ok(format1::run_list(dir).unwrap_or_default());
+        return Ok(read_format1(dir).unwrap_or_default());
     }
     Store::at(dir.to_owned()).read_json(LIST_FILE, |_, bytes| Ok(serde_json::from_slice::<List>(bytes)?.runs))
+}
+
+/// In format 1, only `result.json` lists the runs. `dnsdrill report` writes one too, but has no run beside it.
+fn read_format1(dir: &Path) -> Option<Vec<Listed>> {
+    let runs = serde_json::from_slice::<List>(&fs::read(dir.join("result.json")).ok()?).ok()?.runs;
+    runs.iter().any(|run| dir.join(&run.scenario).is_dir()).then_some(runs)
 }

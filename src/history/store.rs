@@ -1,5 +1,6 @@
 //! The folder of one run's history.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -7,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{FORMAT_VERSION, History, Recording, Source, Stream, checksum, format1};
+use super::{FORMAT_VERSION, History, Recording, SampleFile, Source, Stream, checksum, format1};
 use crate::model::{Micros, text};
 
 pub(super) const HISTORY_FILE: &str = "history.json";
@@ -124,13 +125,18 @@ impl Store {
             _ => Ok(serde_json::from_slice(bytes)?),
         })?;
         if let Some(files) = &history.sample_files {
-            history.problems.extend(checksum::verify(self, files)?);
+            history.problems.extend(checksum::verify(&self.path("samples"), self.segments()?, files));
         }
         Ok(history)
     }
 
+    /// Each segment, by its path below `samples/`.
+    pub fn checksums(&self) -> Result<BTreeMap<String, SampleFile>> {
+        checksum::of_each(&self.path("samples"), self.segments()?)
+    }
+
     /// The path of each segment below `samples/`.
-    pub(super) fn segments(&self) -> Result<Vec<String>> {
+    fn segments(&self) -> Result<Vec<String>> {
         let mut paths = Vec::new();
         for node in names_in(&self.path("samples"))? {
             let files = names_in(&self.samples_dir(&node))?;

@@ -5,10 +5,11 @@ use std::cmp::Ordering;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::group::Group;
+use super::group::{self, Group, Section};
+use super::list::distinct;
 use super::spread::{Measure, figure};
 use super::tone::{Badge, Tone};
-use super::{Report, checks, distinct, words};
+use super::{checks, words};
 use crate::analysis::verdict::{Bounds, Unit};
 use crate::model::{CheckVerdict, Verdict};
 
@@ -118,10 +119,10 @@ impl Comparison {
     }
 }
 
-pub fn compare(report: &Report<'_>, baseline: &Report<'_>) -> Comparison {
+pub fn compare(report: &[Section<'_>], baseline: &[Section<'_>]) -> Comparison {
     let mut comparison = Comparison::default();
     let mut used = Vec::new();
-    for group in report.groups() {
+    for group in group::all(report) {
         match counterpart(group, report, baseline) {
             Some(earlier) => {
                 comparison.add(earlier, group);
@@ -131,18 +132,22 @@ pub fn compare(report: &Report<'_>, baseline: &Report<'_>) -> Comparison {
         }
     }
     comparison.missing =
-        baseline.groups().map(|group| &group.title).filter(|title| !used.contains(title)).cloned().collect();
+        group::all(baseline).map(|group| &group.title).filter(|title| !used.contains(title)).cloned().collect();
     comparison
 }
 
 /// The same variant on the same release. If each side has it only once, the release may differ: that is an upgrade.
-fn counterpart<'a, 'b>(group: &Group<'_>, report: &Report<'_>, baseline: &'a Report<'b>) -> Option<&'a Group<'b>> {
+fn counterpart<'a, 'b>(
+    group: &Group<'_>,
+    report: &[Section<'_>],
+    baseline: &'a [Section<'b>],
+) -> Option<&'a Group<'b>> {
     let about = &group.runs[0].about;
     let same_variant = |other: &Group<'_>| {
         (&other.runs[0].about.scenario, &other.runs[0].about.variant) == (&about.scenario, &about.variant)
     };
-    let earlier: Vec<&Group<'b>> = baseline.groups().filter(|other| same_variant(other)).collect();
-    let alone = earlier.len() == 1 && report.groups().filter(|other| same_variant(other)).count() == 1;
+    let earlier: Vec<&Group<'b>> = group::all(baseline).filter(|other| same_variant(other)).collect();
+    let alone = earlier.len() == 1 && group::all(report).filter(|other| same_variant(other)).count() == 1;
     let candidates = earlier.into_iter().filter(|other| alone || other.kubernetes == group.kubernetes);
     candidates.max_by_key(|other| (other.runs[0].about.params == about.params, other.label == group.label))
 }

@@ -1,7 +1,8 @@
 //! Conformance checks in words.
 
+use super::list::distinct;
 use super::tone::{Badge, Tone};
-use super::{distinct, words};
+use super::words;
 use crate::analysis::verdict::RunResult;
 use crate::model::{Check, CheckVerdict};
 

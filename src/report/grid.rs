@@ -3,9 +3,10 @@
 use serde::Serialize;
 
 use super::group::{Group, Section};
+use super::list::distinct;
 use super::spread::{Measure, NONE, Spread, figure, longest_disruption};
 use super::tone::Badge;
-use super::{Report, checks, distinct, words};
+use super::{Report, checks, words};
 use crate::model::Verdict;
 
 #[derive(Serialize)]

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::distinct;
+use super::list::distinct;
 use super::tone::Tone;
 use crate::analysis::verdict::RunResult;
 
@@ -64,6 +64,11 @@ fn kubernetes(run: &RunResult) -> Option<&str> {
         LazyLock::new(|| Regex::new(r"(?:^|:)v?(1\.[0-9]+)\.").expect("the pattern is valid"));
     let version = run.versions.get("kubernetes").or(run.versions.get("nodeImage"))?;
     Some(MINOR.captures(version)?.get(1)?.as_str())
+}
+
+/// The groups of every section.
+pub fn all<'a, 'b>(sections: &'b [Section<'a>]) -> impl Iterator<Item = &'b Group<'a>> {
+    sections.iter().flat_map(|section| &section.groups)
 }
 
 pub fn sections(runs: &[RunResult]) -> Vec<Section<'_>> {

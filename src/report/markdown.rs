@@ -3,10 +3,11 @@
 use super::baseline::Comparison;
 use super::grid::{self, Cell, Grid};
 use super::group::{Group, Section};
+use super::list::distinct;
 use super::scorecard::Board;
 use super::sentence::sentence;
 use super::tone::{Badge, Tone};
-use super::{Report, checks, distinct, words};
+use super::{Report, checks, words};
 use crate::analysis::verdict::RunResult;
 use crate::model::text::printable;
 
@@ -16,7 +17,7 @@ const LONGEST_TEXT: usize = 1000;
 
 impl Report<'_> {
     pub fn markdown(&self) -> String {
-        let mut blocks = vec![format!("## dnsdrill: {}", words::headline(self))];
+        let mut blocks = vec![format!("## dnsdrill: {}", words::headline(self.runs))];
         match self.board() {
             Some(board) => blocks.extend(scorecard(&board)),
             None => blocks.extend(grid::index(self).as_ref().map(table)),

@@ -7,6 +7,7 @@ mod group;
 mod html;
 mod json;
 mod junit;
+mod list;
 mod markdown;
 mod scorecard;
 mod sentence;
@@ -38,7 +39,7 @@ impl<'a> Report<'a> {
 
     /// Adds what has changed since some earlier runs.
     pub fn against(self, earlier: &[RunResult]) -> Self {
-        Self { baseline: Some(baseline::compare(&self, &Report::of(earlier))), ..self }
+        Self { baseline: Some(baseline::compare(&self.sections, &group::sections(earlier))), ..self }
     }
 
     pub fn runs(&self) -> &'a [RunResult] {
@@ -46,15 +47,6 @@ impl<'a> Report<'a> {
     }
 
     fn groups(&self) -> impl Iterator<Item = &Group<'a>> {
-        self.sections.iter().flat_map(|section| &section.groups)
+        group::all(&self.sections)
     }
-}
-
-/// Each item once, in the order of its first appearance.
-fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
-    let mut seen = Vec::new();
-    for item in items {
-        seen.extend((!seen.contains(&item)).then_some(item));
-    }
-    seen
 }

@@ -5,9 +5,10 @@ use serde::Serialize;
 
 use super::grid::{Cell, Grid, Row};
 use super::group::Group;
+use super::list::distinct;
 use super::spread::worst;
 use super::tone::{Badge, Tone};
-use super::{Report, distinct, words};
+use super::{Report, words};
 use crate::analysis::verdict::{Bounds, Rating, RunResult, StreamResult};
 use crate::model::{Verdict, text};
 

@@ -4,7 +4,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::group::Group;
-use super::{distinct, words};
+use super::list::distinct;
+use super::words;
 use crate::analysis::verdict::{Bounds, DisruptionResult, RunResult, StreamResult, Unit};
 
 /// The figure of a loss that there was not.

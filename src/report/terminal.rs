@@ -20,7 +20,7 @@ impl Report<'_> {
         let sections =
             self.sections.iter().map(|section| format!("{}\n{}\n", table(grid::variants(section)), notes(section)));
         let text: String = sections.chain(self.baseline.as_ref().map(comparison)).collect();
-        text + &words::headline(self) + "\n" + &self.board().map(scorecard).unwrap_or_default()
+        text + &words::headline(self.runs) + "\n" + &self.board().map(scorecard).unwrap_or_default()
     }
 }
 

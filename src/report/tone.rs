@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::list::distinct;
 use crate::analysis::verdict::{RunResult, SloResult, Standing, odd_check};
 use crate::model::{Check, CheckVerdict, Verdict};
 
@@ -67,7 +68,7 @@ impl Badge {
             _ if all.len() == 1 => badge.clone(),
             count => Badge { tone: badge.tone, text: format!("{count} × {}", badge.text) },
         };
-        super::distinct(&all).into_iter().map(counted).collect()
+        distinct(&all).into_iter().map(counted).collect()
     }
 
     pub fn of_run(run: &RunResult) -> Self {

@@ -1,7 +1,7 @@
 //! The phrases that every report shares.
 
-use super::Report;
 use super::group::{Group, Section};
+use super::list::distinct;
 use crate::analysis::diagnosis::Diagnosis;
 use crate::analysis::verdict::{
     Bounds, DisruptionResult, GapResult, RunResult, SloResult, Standing, StreamResult, Unit,
@@ -71,6 +71,10 @@ pub fn moment(millis: f64) -> String {
     format!("{:.2} s", millis / 1000.0)
 }
 
+pub fn shortened(text: &str, longest: usize) -> String {
+    if text.len() <= longest { text.to_owned() } else { format!("{}…", &text[..text.floor_char_boundary(longest)]) }
+}
+
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
@@ -91,8 +95,7 @@ pub fn first_wrong_answer(run: &RunResult) -> Option<String> {
     Some(format!("first wrong answer ({}) {}", stream.label, wrong_answer(stream)?))
 }
 
-pub fn headline(report: &Report<'_>) -> String {
-    let runs = report.runs;
+pub fn headline(runs: &[RunResult]) -> String {
     let parts = [
         (Standing::Surprise, "not as expected"),
         (Standing::Unknown, "inconclusive"),
@@ -121,7 +124,7 @@ pub fn caveats(run: &RunResult) -> impl Iterator<Item = (&'static str, String)> 
 }
 
 pub fn section_caveats(section: &Section<'_>) -> Vec<(&'static str, String)> {
-    super::distinct(section.runs().flat_map(caveats))
+    distinct(section.runs().flat_map(caveats))
 }
 
 /// The longest diagnoses in the order of time, and how many are left out.

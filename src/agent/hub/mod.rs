@@ -7,6 +7,7 @@ mod offline;
 mod online;
 mod request;
 mod response;
+mod state;
 
 use std::convert::Infallible;
 use std::net::{IpAddr, SocketAddr};
@@ -30,6 +31,7 @@ use self::cache::Cache;
 use self::link::Link;
 use self::request::{Request, Verb};
 use self::response::Response;
+use self::state::Hub;
 
 /// For kubelet, which has no credentials here.
 pub const HTTP_ADDRESS: &str = "127.0.0.1:10261";
@@ -56,12 +58,6 @@ pub struct Options {
     http: SocketAddr,
     #[arg(long, default_value = HTTPS_ADDRESS)]
     https: SocketAddr,
-}
-
-struct Hub {
-    link: Link,
-    cache: Cache,
-    cache_discovery: bool,
 }
 
 pub async fn run(options: Options) -> Result<()> {

@@ -8,10 +8,10 @@ use http::StatusCode;
 use http::header::CONTENT_TYPE;
 use serde_json::json;
 
-use super::Hub;
 use super::cache::{Entry, Key, revision};
 use super::request::{Request, Resource, Verb};
 use super::response::{self, Response, status};
+use super::state::Hub;
 
 /// The kinds that node components list, which the hub knows without having seen them.
 const KNOWN_KINDS: [(&str, &str); 11] = [

@@ -11,10 +11,10 @@ use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
 use serde_json::Value;
 
-use super::Hub;
 use super::cache::{Entry, Key, is_same, revision};
 use super::request::{Request, Verb};
 use super::response::{self, Response};
+use super::state::Hub;
 use crate::dns::manifest::{list_at, text_at};
 
 pub async fn forward(hub: &Arc<Hub>, request: &Request) -> Result<Response> {

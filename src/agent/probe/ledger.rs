@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use super::Control;
+use super::control::Control;
 use crate::history::{Reply, SegmentWriter};
 use crate::model::{self, Answer, Micros, Range, StreamSpec, TOGETHER, pace};
 

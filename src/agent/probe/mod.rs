@@ -1,5 +1,6 @@
 //! Sends one stream of queries on a fixed schedule, whether or not earlier ones were answered.
 
+mod control;
 pub mod glibc;
 mod ledger;
 mod resolver;
@@ -16,23 +17,17 @@ mod udp;
 pub mod wire;
 
 use std::net::SocketAddr;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, mpsc};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::mpsc;
 
 use anyhow::{Context, Result};
 use nix::fcntl::{FcntlArg, fcntl};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
+pub use self::control::Control;
 use self::ledger::Ledger;
 use self::wire::Questions;
-use crate::model::{Client, Span, StreamSpec};
-
-/// When to stop sending. Queries in flight are still awaited.
-#[derive(Default)]
-pub struct Control {
-    pub duration: Option<Span>,
-    pub stop: Arc<AtomicBool>,
-}
+use crate::model::{Client, StreamSpec};
 
 /// Runs a stream on this thread, and sends its segment to `output` piece by piece.
 pub fn run(spec: &StreamSpec, control: Control, output: mpsc::Sender<Vec<u8>>) -> Result<()> {

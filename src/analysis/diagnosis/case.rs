@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::Symptom;
 use super::finding::{Evidence, Hop};
+use super::symptom::Symptom;
 use crate::history::journal::{Change, Journal, Pod, Said, Snapshot, State};
 use crate::history::{Effect, History};
 use crate::model::{Client, Micros, Outcome, Range, SECOND, text};

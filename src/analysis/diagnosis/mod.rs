@@ -4,30 +4,18 @@ mod answers;
 mod case;
 mod finding;
 mod silence;
+mod symptom;
 #[cfg(test)]
 mod tests;
 mod timeline;
 
-use std::net::SocketAddr;
-
 pub use finding::{Diagnosis, Evidence, Hop, ReadyEndpoints};
+pub use symptom::Symptom;
 pub use timeline::{events, ready_endpoints};
 
 use self::case::{Case, Cause};
-use crate::history::{History, Stream};
-use crate::model::{Outcome, Range, millis};
-
-/// One disruption of one stream, or some of its strays that lie close together.
-pub struct Symptom<'a> {
-    pub stream: &'a Stream,
-    pub server: Option<SocketAddr>,
-    /// From its first to its last failed sample.
-    pub during: Range,
-    /// Its commonest failure.
-    pub outcome: Outcome,
-    /// It begins with the first sample after a power cut.
-    pub from_boot: bool,
-}
+use crate::history::History;
+use crate::model::{Range, millis};
 
 type Rule = fn(&Case<'_>) -> Option<Cause>;
 

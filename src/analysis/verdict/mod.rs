@@ -32,10 +32,11 @@ mod waits;
 pub use classify::{Point, classify};
 pub use coverage::Reason;
 pub use lane::{Cell, Lane};
-pub use rating::Rating;
-pub use result::{Bounds, DisruptionResult, GapResult, RunResult, SloResult, StepResult, StreamResult, Unit};
+pub use result::{
+    Bounds, DisruptionResult, GapResult, Rating, RunResult, SloResult, Standing, StepResult, StreamResult, Unit,
+};
 pub use scope::{Window, can_show};
-pub use standing::{Standing, odd_check};
+pub use standing::odd_check;
 
 use self::coverage::Coverage;
 use self::findings::Findings;

@@ -1,33 +1,8 @@
 //! How a run went for the pods, in one word.
 
-use std::fmt;
-
-use schemars::JsonSchema;
-use serde::Serialize;
-
 use super::reading::Reading;
-use super::result::StreamResult;
-use crate::model::shape::variant_name;
+use super::result::{Rating, StreamResult};
 use crate::model::{Limits, Verdict, millis};
-
-/// Ordered from best to worst, so that the rating of several runs is the maximum of theirs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Rating {
-    Skipped,
-    /// The scenario's SLOs passed, and pods kept the default SLO for the whole run.
-    Survives,
-    /// The scenario's SLOs passed. Pods lost more than the default SLO allows, and that ended.
-    Recovers,
-    Inconclusive,
-    Fails,
-}
-
-impl fmt::Display for Rating {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&variant_name(self))
-    }
-}
 
 /// `by_default` is what the default SLO makes of the streams that ask as pods do. The sentence says why a run that
 /// passed neither survives nor recovers.

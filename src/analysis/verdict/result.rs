@@ -1,13 +1,16 @@
 //! The judged run, as `result.json` shows it. Times are milliseconds from the start of the measurement.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Lane, Rating, Reason, Standing};
+use super::coverage::Reason;
+use super::lane::Lane;
 use crate::analysis::diagnosis::{Diagnosis, Evidence, ReadyEndpoints};
 use crate::history::About;
+use crate::model::shape::variant_name;
 use crate::model::{Check, Client, Outcome, QueryType, Verdict};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -54,6 +57,36 @@ impl RunResult {
     /// Every disruption, with its stream.
     pub fn disruptions(&self) -> impl Iterator<Item = (&StreamResult, &DisruptionResult)> {
         self.streams.iter().flat_map(|stream| stream.disruptions.iter().map(move |one| (stream, one)))
+    }
+}
+
+/// Ordered so that the standing of several runs is the maximum of theirs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Standing {
+    /// It decides nothing, unless no run took place at all.
+    Skipped,
+    AsExpected,
+    /// The evidence does not tell.
+    Unknown,
+    Surprise,
+}
+
+/// Ordered from best to worst, so that the rating of several runs is the maximum of theirs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Rating {
+    Skipped,
+    /// The scenario's SLOs passed, and pods kept the default SLO for the whole run.
+    Survives,
+    /// The scenario's SLOs passed. Pods lost more than the default SLO allows, and that ended.
+    Recovers,
+    Inconclusive,
+    Fails,
+}
+
+impl fmt::Display for Rating {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&variant_name(self))
     }
 }
 

@@ -1,19 +1,8 @@
 //! Whether a run ended as its scenario expects, and for the stated reason.
 
-use super::result::SloResult;
+use super::result::{SloResult, Standing};
 use crate::history::History;
 use crate::model::{Check, Verdict, text};
-
-/// Ordered so that the standing of several runs is the maximum of theirs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Standing {
-    /// It decides nothing, unless no run took place at all.
-    Skipped,
-    AsExpected,
-    /// The evidence does not tell.
-    Unknown,
-    Surprise,
-}
 
 /// The standing, with a sentence for each thing that went otherwise than expected.
 pub fn compare(history: &History, results: &[SloResult]) -> (Standing, Vec<String>) {

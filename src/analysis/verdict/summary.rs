@@ -5,11 +5,11 @@ use super::lane;
 use super::measure::{Measure, Value, limit};
 use super::reading::Reading;
 use super::result::{
-    Bounds, DisruptionResult, ExcuseResult, GapResult, Latency, SloResult, StreamResult, Unit, WrongAnswer,
+    Bounds, DisruptionResult, ExcuseResult, GapResult, Latency, SloResult, Standing, StreamResult, Unit, WrongAnswer,
 };
 use super::scope::Window;
 use super::slots::{Slots, Source};
-use super::standing::{self, Standing};
+use super::standing;
 use super::tally::Counts;
 use super::track::Track;
 use super::view::Stretch;

@@ -10,9 +10,10 @@ use serde_json::{Value, json};
 
 use super::baseline::Comparison;
 use super::group::{Group, Section};
+use super::list::distinct;
 use super::sentence::sentence;
 use super::tone::{Badge, Tone};
-use super::{Report, distinct, grid, words};
+use super::{Report, grid, words};
 use crate::analysis::verdict::RunResult;
 use crate::model::digest;
 use crate::model::text::printable;
@@ -46,7 +47,7 @@ impl Report<'_> {
             self.runs.iter().map(Tone::of_run).max().map(|tone| if tone.is_as_expected() { Tone::Good } else { tone });
         let mut page = json!({
             "subject": distinct(self.runs.iter().map(|run| run.about.scenario.as_str())),
-            "headline": words::headline(self),
+            "headline": words::headline(self.runs),
             "tone": if self.runs.iter().any(RunResult::command_failed) { Some(Tone::Surprise) } else { tone },
             "verdicts": Badge::tally(self.runs.iter().map(Badge::of_run)),
             "startedAt": self.runs.iter().filter_map(|run| run.started_at.as_ref()).min(),

@@ -6,9 +6,10 @@ use super::timeline;
 use crate::analysis::diagnosis::{Diagnosis, Evidence, Hop};
 use crate::analysis::verdict::{DisruptionResult, RunResult, StreamResult, Unit};
 use crate::model::Check;
+use crate::report::checks;
 use crate::report::sentence::sentence;
 use crate::report::tone::{Badge, Tone};
-use crate::report::{checks, words};
+use crate::report::words::{self, shortened};
 
 // What a page shows of a long, bad run. The rest is in result.json, and the page says so.
 const MOST_DIAGNOSES: usize = 25;
@@ -50,10 +51,6 @@ pub fn view(run: &RunResult) -> Value {
 fn sampled<T>(items: &[T], most: usize) -> Vec<&T> {
     let count = items.len().min(most);
     (0..count).map(|index| &items[index * items.len() / count]).collect()
-}
-
-pub fn shortened(text: &str, longest: usize) -> String {
-    if text.len() <= longest { text.to_owned() } else { format!("{}…", &text[..text.floor_char_boundary(longest)]) }
 }
 
 fn diagnosis(run: &RunResult, diagnosis: &Diagnosis) -> Value {

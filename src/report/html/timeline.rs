@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::run::shortened;
 use crate::analysis::diagnosis::Evidence;
 use crate::analysis::verdict::{Cell, DisruptionResult, Reason, RunResult, StreamResult};
 use crate::model::{Micros, Outcome, Range, millis};
-use crate::report::{distinct, words};
+use crate::report::list::distinct;
+use crate::report::words::{self, shortened};
 
 /// The columns that the streams of a run share in a page whose script does not run.
 const STILL_COLUMNS: usize = 5000;
