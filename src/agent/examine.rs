@@ -23,7 +23,7 @@ pub const EDNS_SIZE: u16 = 1232;
 /// One is read from each line of input, and answered in one line.
 #[derive(Serialize, Deserialize)]
 pub enum Request {
-    /// Answered by a [`Heard`] for each.
+    /// Answered by a [`QueryResult`] for each.
     Ask(Vec<Question>),
     /// Answered by the addresses of each name, or the resolver's error.
     LookUp(Vec<String>),
@@ -55,7 +55,7 @@ pub enum Transport {
 }
 
 /// A reply, or why there was none.
-pub type Heard = Result<Response, String>;
+pub type QueryResult = Result<Response, String>;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Response {

@@ -3,7 +3,7 @@ use std::process::ExitCode;
 
 use nix::sys::signal::Signal;
 
-use crate::analysis::verdict::{RunResult, Standing};
+use crate::analysis::verdict::{RunResult, Expectation};
 
 pub const HELP: &str = "\
 Exit codes:
@@ -42,11 +42,11 @@ impl Exit {
     }
 
     pub fn of_runs(runs: &[RunResult]) -> Self {
-        match runs.iter().map(|run| run.standing).max() {
+        match runs.iter().map(|run| run.expectation).max() {
             _ if runs.iter().any(RunResult::command_failed) => Exit::Surprise,
-            Some(Standing::AsExpected) => Exit::AsExpected,
-            Some(Standing::Surprise) => Exit::Surprise,
-            Some(Standing::Unknown | Standing::Skipped) | None => Exit::Inconclusive,
+            Some(Expectation::Met) => Exit::AsExpected,
+            Some(Expectation::Mismatch) => Exit::Surprise,
+            Some(Expectation::Unknown | Expectation::Skipped) | None => Exit::Inconclusive,
         }
     }
 }

@@ -65,7 +65,7 @@ pub struct Recording {
     blocks: Vec<Block>,
     /// The last moment of each segment that ends in a torn or damaged record.
     tears: Vec<Micros>,
-    trouble: OnceCell<String>,
+    read_error: OnceCell<String>,
     /// Set if the samples are in format 1.
     old_time_outs: Option<format1::TimeOuts>,
 }
@@ -143,8 +143,8 @@ impl Recording {
     }
 
     /// Why samples that were there at first have been left out since. Nothing that was made of them can be trusted then.
-    pub fn trouble(&self) -> Option<&String> {
-        self.trouble.get()
+    pub fn read_error(&self) -> Option<&String> {
+        self.read_error.get()
     }
 
     pub fn all(&self) -> impl Iterator<Item = Sample> {
@@ -180,7 +180,7 @@ impl Recording {
         if into.len() - before != block.count || into.last().is_none_or(|last| last.sent != block.sent.end) {
             into.truncate(before);
             let why = read.map_or_else(|error| error.to_string(), |()| "a file has changed".to_owned());
-            self.trouble.get_or_init(|| why);
+            self.read_error.get_or_init(|| why);
         }
         if let Some(time_outs) = &self.old_time_outs {
             into[before..].iter_mut().for_each(|sample| time_outs.restore(sample, &self.summary));

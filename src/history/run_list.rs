@@ -1,4 +1,4 @@
-//! `runs.json`: the runs that a command's folder must hold. Without it, removing a surprise would leave only passes.
+//! `runs.json`: the runs that a command's folder must hold. Without it, removing a failed run would leave only passes.
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -92,7 +92,7 @@ proptest! {
         let mut all = all;
         [&mut plain, &mut all].into_iter().for_each(|list| list.sort_by_cached_key(|sample| format!("{sample:?}")));
         prop_assert_eq!(all, plain);
-        prop_assert_eq!((recording.torn().count(), recording.trouble()), (0, None));
+        prop_assert_eq!((recording.torn().count(), recording.read_error()), (0, None));
     }
 
     #[test]
@@ -154,7 +154,7 @@ fn a_mutated_file_reads_the_same_in_any_pieces_and_keeps_what_lies_before_the_da
             continue;
         }
         let read = spell(recording.all(), &recording.summary().answers);
-        assert_eq!((&read, recording.trouble()), (&decode(&bytes, 4096), None), "{}", bytes.escape_ascii());
+        assert_eq!((&read, recording.read_error()), (&decode(&bytes, 4096), None), "{}", bytes.escape_ascii());
         let same = whole.iter().zip(&bytes).take_while(|(a, b)| a == b).count();
         // A later definition may raise the TTL of an answer.
         let without_ttls = |list: &[Written]| -> Vec<_> {

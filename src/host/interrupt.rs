@@ -17,7 +17,7 @@ impl Interrupt {
         // With a handler, a write beyond `ulimit -f` fails as on a full disk, instead of ending the process.
         drop(signal(SignalKind::from_raw(Signal::SIGXFSZ as i32))?);
         let interrupt = Self::default();
-        for number in [Signal::SIGINT, Signal::SIGTERM].into_iter().chain(minds_hangup().then_some(Signal::SIGHUP)) {
+        for number in [Signal::SIGINT, Signal::SIGTERM].into_iter().chain(handles_hangup().then_some(Signal::SIGHUP)) {
             let (mut arrivals, interrupt) = (signal(SignalKind::from_raw(number as i32))?, interrupt.clone());
             tokio::spawn(async move {
                 arrivals.recv().await;
@@ -47,7 +47,7 @@ impl Interrupt {
 }
 
 /// `nohup` has its command ignore a hang-up, and a handler would undo that.
-fn minds_hangup() -> bool {
+fn handles_hangup() -> bool {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let ignored = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
     ignored.is_none_or(|mask| mask & 1 << (Signal::SIGHUP as u32 - 1) == 0)

@@ -121,7 +121,7 @@ impl Command {
         tokio::time::timeout(deadline, finish).await.map_err(late)?
     }
 
-    /// SloOverride output, if the command succeeds.
+    /// Standard output, if the command succeeds.
     pub async fn bytes(self) -> Result<Vec<u8>> {
         let line = self.line();
         let output = self.output().await?;
@@ -129,7 +129,7 @@ impl Command {
         Ok(output.stdout)
     }
 
-    /// SloOverride output as trimmed text, if the command succeeds.
+    /// Standard output as trimmed text, if the command succeeds.
     pub async fn run(self) -> Result<String> {
         Ok(String::from_utf8_lossy(&self.bytes().await?).trim().to_owned())
     }

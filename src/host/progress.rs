@@ -13,7 +13,7 @@ pub struct Screen {
     start: Instant,
 }
 
-/// One job's voice.
+/// Where one job reports what it does.
 #[derive(Clone)]
 pub struct Progress {
     screen: Screen,

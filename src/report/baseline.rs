@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::group::{self, Group, Section};
 use super::list::distinct;
+use super::severity::{Badge, Severity};
 use super::spread::{Measure, figure};
-use super::tone::{Badge, Tone};
 use super::{checks, words};
 use crate::analysis::verdict::{Bounds, Unit};
 use crate::model::{CheckVerdict, Verdict};
@@ -55,9 +55,9 @@ impl Comparison {
 
     /// Every change under its direction, the worse first.
     pub fn changes(&self) -> impl Iterator<Item = (Badge, &Change)> {
-        let lists = [(Tone::Surprise, "worse", &self.worse), (Tone::Good, "better", &self.better)];
-        lists.into_iter().flat_map(|(tone, text, changes)| {
-            changes.iter().map(move |change| (Badge { tone, text: text.to_owned() }, change))
+        let lists = [(Severity::Mismatch, "worse", &self.worse), (Severity::Good, "better", &self.better)];
+        lists.into_iter().flat_map(|(severity, text, changes)| {
+            changes.iter().map(move |change| (Badge { severity, text: text.to_owned() }, change))
         })
     }
 
@@ -81,7 +81,7 @@ impl Comparison {
         self.compared += 1;
         let both = [before, now];
         let badges = both.map(|group| Badge::of_run(group.worst()));
-        let direction = match badges.each_ref().map(|badge| badge.tone) {
+        let direction = match badges.each_ref().map(|badge| badge.severity) {
             [before, now] if !now.is_as_expected() && now > before => Ordering::Greater,
             [before, now] if now.is_as_expected() && !before.is_as_expected() => Ordering::Less,
             _ => Ordering::Equal,

@@ -1,7 +1,7 @@
 //! Conformance checks in words.
 
 use super::list::distinct;
-use super::tone::{Badge, Tone};
+use super::severity::{Badge, Severity};
 use super::words;
 use crate::analysis::verdict::RunResult;
 use crate::model::{Check, CheckVerdict};
@@ -11,15 +11,15 @@ const MOST_PLACES: usize = 4;
 /// How many checks ended in each way, the gravest first.
 pub fn badges<'a>(checks: impl Iterator<Item = &'a Check>) -> Vec<Badge> {
     let mut all: Vec<Badge> = checks.map(Badge::of_check).collect();
-    all.sort_by_key(|badge| std::cmp::Reverse(badge.tone));
+    all.sort_by_key(|badge| std::cmp::Reverse(badge.severity));
     let counted = |badge: &Badge| {
         let count = all.iter().filter(|other| *other == badge).count();
-        let text = if badge.tone == Tone::Warning {
+        let text = if badge.severity == Severity::Warning {
             words::count(count, "warning")
         } else {
             format!("{count} {}", badge.text)
         };
-        Badge { tone: badge.tone, text }
+        Badge { severity: badge.severity, text }
     };
     distinct(&all).into_iter().map(counted).collect()
 }
@@ -38,8 +38,11 @@ pub fn name(run: &RunResult, check: &Check) -> String {
 
 /// The checks that did anything but pass as expected, the gravest first.
 pub fn notable(run: &RunResult) -> Vec<&Check> {
-    let mut checks: Vec<&Check> = run.checks.iter().filter(|check| Tone::of_check(check) != Tone::Good).collect();
-    checks.sort_by_key(|check| (Tone::of_check(check) == Tone::Skipped, std::cmp::Reverse(Tone::of_check(check))));
+    let mut checks: Vec<&Check> =
+        run.checks.iter().filter(|check| Severity::of_check(check) != Severity::Good).collect();
+    checks.sort_by_key(|check| {
+        (Severity::of_check(check) == Severity::Skipped, std::cmp::Reverse(Severity::of_check(check)))
+    });
     checks
 }
 

@@ -4,8 +4,8 @@ use serde::Serialize;
 
 use super::group::{Group, Section};
 use super::list::distinct;
+use super::severity::Badge;
 use super::spread::{Measure, NONE, Spread, figure, longest_disruption};
-use super::tone::Badge;
 use super::{Report, checks, words};
 use crate::model::Verdict;
 

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::list::distinct;
-use super::tone::Tone;
+use super::severity::Severity;
 use crate::analysis::verdict::RunResult;
 
 /// The variants of one scenario on one release of Kubernetes.
@@ -39,13 +39,13 @@ impl<'a> Section<'a> {
 impl<'a> Group<'a> {
     /// The run that speaks for all: the first of those that went worst.
     pub fn worst(&self) -> &'a RunResult {
-        self.runs.iter().rev().max_by_key(|run| Tone::of_run(run)).expect("a group is not empty")
+        self.runs.iter().rev().max_by_key(|run| Severity::of_run(run)).expect("a group is not empty")
     }
 
     pub fn verdicts_differ(&self) -> bool {
         let verdicts = |run: &&RunResult| {
             let slos: Vec<_> = run.slo.iter().map(|slo| slo.verdict).collect();
-            (run.verdict, run.standing, slos, run.checks.iter().map(|check| check.verdict).collect::<Vec<_>>())
+            (run.verdict, run.expectation, slos, run.checks.iter().map(|check| check.verdict).collect::<Vec<_>>())
         };
         distinct(self.runs.iter().map(verdicts)).len() > 1
     }

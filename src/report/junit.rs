@@ -6,7 +6,7 @@ use anyhow::Result;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::sentence::sentence;
-use super::tone::{Badge, Tone};
+use super::severity::{Badge, Severity};
 use super::{Report, checks, words};
 use crate::analysis::verdict::{RunResult, SloResult, StepResult};
 use crate::model::text::printable;
@@ -14,7 +14,7 @@ use crate::model::{Check, Verdict};
 
 struct Case {
     name: String,
-    tone: Tone,
+    severity: Severity,
     message: String,
     details: Vec<String>,
 }
@@ -34,19 +34,19 @@ fn suite(name: &str, run: &RunResult) -> TestSuite {
         .chain(assertions.map(|(step, number)| assertion(step, number)))
         .chain(run.checks.iter().map(|one| check(run, one)))
         .collect();
-    let tone = Tone::of_run(run);
+    let severity = Severity::of_run(run);
     for case in &mut cases {
         // What went wrong in a run that cannot be trusted is no finding, and a run that was skipped has none.
-        if tone == Tone::Skipped || (tone, case.tone) == (Tone::Unknown, Tone::Surprise) {
-            case.tone = tone;
+        if severity == Severity::Skipped || (severity, case.severity) == (Severity::Unknown, Severity::Mismatch) {
+            case.severity = severity;
         }
     }
     // The suite always ends as the run does, also where no single case is to blame.
-    let unexplained = !tone.is_as_expected() && cases.iter().all(|case| case.tone != tone);
+    let unexplained = !severity.is_as_expected() && cases.iter().all(|case| case.severity != severity);
     if unexplained || matches!(run.verdict, Verdict::Inconclusive | Verdict::Skipped) {
         cases.push(Case {
             name: "run".to_owned(),
-            tone,
+            severity,
             message: run.reasons.join("; "),
             details: run.reasons.clone(),
         });
@@ -54,7 +54,7 @@ fn suite(name: &str, run: &RunResult) -> TestSuite {
 
     cases.extend(run.about.command_exit.map(|code| Case {
         name: "watched command".to_owned(),
-        tone: if code == 0 { Tone::Good } else { Tone::Surprise },
+        severity: if code == 0 { Severity::Good } else { Severity::Mismatch },
         message: format!("it exited with {code}"),
         details: Vec::new(),
     }));
@@ -70,12 +70,12 @@ fn suite(name: &str, run: &RunResult) -> TestSuite {
     suite
 }
 
-fn test_case(suite: &str, Case { name, tone, message, details }: Case) -> TestCase {
-    let mut status = match tone {
-        Tone::Good | Tone::Expected | Tone::Warning => TestCaseStatus::success(),
-        Tone::Skipped => TestCaseStatus::skipped(),
-        Tone::Unknown => TestCaseStatus::non_success(NonSuccessKind::Error),
-        Tone::Surprise => TestCaseStatus::non_success(NonSuccessKind::Failure),
+fn test_case(suite: &str, Case { name, severity, message, details }: Case) -> TestCase {
+    let mut status = match severity {
+        Severity::Good | Severity::Expected | Severity::Warning => TestCaseStatus::success(),
+        Severity::Skipped => TestCaseStatus::skipped(),
+        Severity::Unknown => TestCaseStatus::non_success(NonSuccessKind::Error),
+        Severity::Mismatch => TestCaseStatus::non_success(NonSuccessKind::Failure),
     };
     let (message, details) = (printable(&message), printable(&details.join("\n")));
     status.set_message(&message).set_description(&details);
@@ -96,7 +96,7 @@ fn slo(run: &RunResult, slo: &SloResult) -> Case {
     ];
     Case {
         name: format!("slo {}", slo.id),
-        tone: Tone::of_slo(slo),
+        severity: Severity::of_slo(slo),
         message: slo.deviation.as_ref().map_or(measured.clone(), |(_, reason)| format!("{reason}; {measured}")),
         details: details.into_iter().flatten().collect(),
     }
@@ -105,18 +105,18 @@ fn slo(run: &RunResult, slo: &SloResult) -> Case {
 fn assertion(step: &StepResult, number: usize) -> Case {
     Case {
         name: format!("step {number}: {}", step.description),
-        tone: if step.failed { Tone::Surprise } else { Tone::Good },
+        severity: if step.failed { Severity::Mismatch } else { Severity::Good },
         message: step.note.clone().unwrap_or_default(),
         details: Vec::new(),
     }
 }
 
 fn check(run: &RunResult, check: &Check) -> Case {
-    let Badge { tone, text } = Badge::of_check(check);
+    let Badge { severity, text } = Badge::of_check(check);
     let reason = check.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
     Case {
         name: format!("check {}", checks::name(run, check)),
-        tone,
+        severity,
         message: format!("{text} ({}, {}){reason}", check.level, check.clause),
         details: checks::findings(check).iter().map(|(what, text)| format!("{what}: {text}")).collect(),
     }

@@ -4,9 +4,9 @@ use super::baseline::Comparison;
 use super::grid::{self, Cell, Grid};
 use super::group::{Group, Section};
 use super::list::distinct;
-use super::scorecard::Board;
+use super::scorecard::ScorecardView;
 use super::sentence::sentence;
-use super::tone::{Badge, Tone};
+use super::severity::{Badge, Severity};
 use super::{Report, checks, words};
 use crate::analysis::verdict::RunResult;
 use crate::model::text::printable;
@@ -18,8 +18,8 @@ const LONGEST_TEXT: usize = 1000;
 impl Report<'_> {
     pub fn markdown(&self) -> String {
         let mut blocks = vec![format!("## dnsdrill: {}", words::headline(self.runs))];
-        match self.board() {
-            Some(board) => blocks.extend(scorecard(&board)),
+        match self.scorecard_view() {
+            Some(view) => blocks.extend(scorecard(&view)),
             None => blocks.extend(grid::index(self).as_ref().map(table)),
         }
         blocks.extend(self.baseline.iter().flat_map(comparison));
@@ -33,13 +33,10 @@ impl Report<'_> {
     }
 }
 
-fn scorecard(board: &Board) -> Vec<String> {
-    let mut blocks = vec![
-        format!("### Scorecard: {}", escape(&board.headlines.join(". "))),
-        table(&board.grid),
-        escape(board.legend),
-    ];
-    for (heading, entries) in &board.lists {
+fn scorecard(view: &ScorecardView) -> Vec<String> {
+    let mut blocks =
+        vec![format!("### Scorecard: {}", escape(&view.headlines.join(". "))), table(&view.grid), escape(view.legend)];
+    for (heading, entries) in &view.lists {
         let entry =
             |(scenario, sentence): &(String, String)| format!("\n- **{}**: {}", escape(scenario), escape(sentence));
         blocks.push(format!("#### {heading}\n{}", entries.iter().map(entry).collect::<String>()));
@@ -123,13 +120,13 @@ fn lay_out(head: Vec<String>, rows: Vec<Vec<String>>) -> String {
 }
 
 fn badges(badges: &[Badge], between: &str) -> String {
-    let badge = |Badge { tone, text }: &Badge| match tone {
-        Tone::Good => format!("✅ {text}"),
-        Tone::Expected => format!("☑️ {text}"),
-        Tone::Skipped => format!("➖ {text}"),
-        Tone::Warning => format!("⚠️ {text}"),
-        Tone::Unknown => format!("❓ **{text}**"),
-        Tone::Surprise => format!("❌ **{text}**"),
+    let badge = |Badge { severity, text }: &Badge| match severity {
+        Severity::Good => format!("✅ {text}"),
+        Severity::Expected => format!("☑️ {text}"),
+        Severity::Skipped => format!("➖ {text}"),
+        Severity::Warning => format!("⚠️ {text}"),
+        Severity::Unknown => format!("❓ **{text}**"),
+        Severity::Mismatch => format!("❌ **{text}**"),
     };
     badges.iter().map(badge).collect::<Vec<_>>().join(between)
 }

@@ -11,11 +11,11 @@ mod list;
 mod markdown;
 mod scorecard;
 mod sentence;
+mod severity;
 mod spread;
 mod terminal;
 #[cfg(test)]
 mod tests;
-mod tone;
 mod words;
 
 pub use json::{SCHEMA_VERSION, schema};

@@ -6,8 +6,8 @@ use serde::Serialize;
 use super::grid::{Cell, Grid, Row};
 use super::group::Group;
 use super::list::distinct;
+use super::severity::{Badge, Severity};
 use super::spread::worst;
-use super::tone::{Badge, Tone};
 use super::{Report, words};
 use crate::analysis::verdict::{Bounds, Rating, RunResult, StreamResult};
 use crate::model::{Verdict, text};
@@ -68,14 +68,14 @@ impl<'a> Score<'a> {
     }
 
     fn cell(&self) -> Cell {
-        let tone = match self.rating {
-            Rating::Survives => Tone::Good,
-            Rating::Recovers => Tone::Warning,
-            Rating::Fails => Tone::Surprise,
-            Rating::Inconclusive => Tone::Unknown,
-            Rating::Skipped => Tone::Skipped,
+        let severity = match self.rating {
+            Rating::Survives => Severity::Good,
+            Rating::Recovers => Severity::Warning,
+            Rating::Fails => Severity::Mismatch,
+            Rating::Inconclusive => Severity::Unknown,
+            Rating::Skipped => Severity::Skipped,
         };
-        let badges = vec![Badge { tone, text: self.rating.to_string() }];
+        let badges = vec![Badge { severity, text: self.rating.to_string() }];
         Cell { badges, figure: self.figure.clone(), target: Some(self.target.to_owned()), ..Cell::default() }
     }
 }
@@ -96,7 +96,7 @@ impl Scorecard<'_> {
 
 /// The scorecards as every output for people shows them.
 #[derive(Serialize)]
-pub struct Board {
+pub struct ScorecardView {
     pub headlines: Vec<String>,
     pub legend: &'static str,
     /// Without the scenarios that every topology skipped.
@@ -129,7 +129,7 @@ impl Report<'_> {
         shared.map(|note| (topology.to_owned(), note.clone())).collect()
     }
 
-    pub(super) fn board(&self) -> Option<Board> {
+    pub(super) fn scorecard_view(&self) -> Option<ScorecardView> {
         let cards = self.scorecards();
         let scores = || cards.iter().flat_map(|card| card.scenarios.iter().map(|score| (card.topology, score)));
         let ran = scores().filter(|(_, score)| score.verdict != Verdict::Skipped).map(|(_, score)| score.scenario);
@@ -161,7 +161,7 @@ impl Report<'_> {
             ("Stand-ins", cards.iter().flat_map(|card| self.stand_ins(card.topology)).collect()),
         ];
         lists.retain(|(_, entries)| !entries.is_empty());
-        (!cards.is_empty()).then(|| Board {
+        (!cards.is_empty()).then(|| ScorecardView {
             headlines: cards.iter().map(Scorecard::headline).collect(),
             legend: LEGEND,
             grid,

@@ -4,8 +4,8 @@ use tabled::settings::Style;
 use super::baseline::Comparison;
 use super::grid::{self, Cell, Grid, Row};
 use super::group::Section;
-use super::scorecard::Board;
-use super::tone::Badge;
+use super::scorecard::ScorecardView;
+use super::severity::Badge;
 use super::{Report, checks, words};
 use crate::analysis::verdict::{RunResult, StreamResult, Unit};
 use crate::model::CheckVerdict;
@@ -20,17 +20,17 @@ impl Report<'_> {
         let sections =
             self.sections.iter().map(|section| format!("{}\n{}\n", table(grid::variants(section)), notes(section)));
         let text: String = sections.chain(self.baseline.as_ref().map(comparison)).collect();
-        text + &words::headline(self.runs) + "\n" + &self.board().map(scorecard).unwrap_or_default()
+        text + &words::headline(self.runs) + "\n" + &self.scorecard_view().map(scorecard).unwrap_or_default()
     }
 }
 
-fn scorecard(board: Board) -> String {
-    let mut text = format!("\nScorecard\n{}\n{}\n", table(board.grid), board.legend.replace(". ", ".\n"));
-    for (heading, entries) in board.lists {
+fn scorecard(view: ScorecardView) -> String {
+    let mut text = format!("\nScorecard\n{}\n{}\n", table(view.grid), view.legend.replace(". ", ".\n"));
+    for (heading, entries) in view.lists {
         text += &format!("{heading}:\n");
         text.extend(entries.iter().map(|(scenario, sentence)| line(&format!("  {scenario}: {sentence}"))));
     }
-    board.headlines.iter().fold(text, |text, headline| text + &line(headline))
+    view.headlines.iter().fold(text, |text, headline| text + &line(headline))
 }
 
 fn table(grid: Grid) -> String {

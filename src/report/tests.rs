@@ -75,7 +75,7 @@ fn cases(run: RunResult) -> Vec<String> {
 
 #[rstest]
 #[case::pass(0, json!({}), &["slo short passes"])]
-#[case::surprise(2000, json!({}), &["slo short fails"])]
+#[case::mismatch(2000, json!({}), &["slo short fails"])]
 #[case::expected_failure(2000, expecting("timeout"), &["slo short passes"])]
 #[case::failure_for_another_reason(2000, expecting("servfail"), &["slo short fails"])]
 #[case::expected_failure_stays_away(0, expecting("timeout"), &["slo short fails"])]
@@ -89,7 +89,7 @@ fn cases(run: RunResult) -> Vec<String> {
 #[case::warning(0, with_check("fail", false, false), &["slo short passes", "check srv passes"])]
 #[case::expected_check(0, with_check("fail", true, true), &["slo short passes", "check srv passes"])]
 #[case::skipped_check(0, with_check("skipped", true, false), &["slo short passes", "check srv is skipped"])]
-fn junit_fails_on_a_surprise_and_errs_on_doubt(#[case] gap: i64, #[case] patch: Value, #[case] expected: &[&str]) {
+fn junit_fails_on_a_mismatch_and_errs_on_doubt(#[case] gap: i64, #[case] patch: Value, #[case] expected: &[&str]) {
     assert_eq!(cases(run(gap, patch)), expected);
 }
 

@@ -4,7 +4,7 @@ use super::group::{Group, Section};
 use super::list::distinct;
 use crate::analysis::diagnosis::Diagnosis;
 use crate::analysis::verdict::{
-    Bounds, DisruptionResult, GapResult, RunResult, SloResult, Standing, StreamResult, Unit,
+    Bounds, DisruptionResult, Expectation, GapResult, RunResult, SloResult, StreamResult, Unit,
 };
 
 pub fn limit(slo: &SloResult) -> String {
@@ -97,13 +97,13 @@ pub fn first_wrong_answer(run: &RunResult) -> Option<String> {
 
 pub fn headline(runs: &[RunResult]) -> String {
     let parts = [
-        (Standing::Surprise, "not as expected"),
-        (Standing::Unknown, "inconclusive"),
-        (Standing::AsExpected, "as expected"),
-        (Standing::Skipped, "skipped"),
+        (Expectation::Mismatch, "not as expected"),
+        (Expectation::Unknown, "inconclusive"),
+        (Expectation::Met, "as expected"),
+        (Expectation::Skipped, "skipped"),
     ];
-    let said = parts.iter().filter_map(|(standing, words)| {
-        let count = runs.iter().filter(|run| run.standing == *standing).count();
+    let said = parts.iter().filter_map(|(expectation, words)| {
+        let count = runs.iter().filter(|run| run.expectation == *expectation).count();
         (count > 0).then(|| format!("{count} {words}"))
     });
     let command = if runs.iter().any(RunResult::command_failed) { "; the watched command failed" } else { "" };

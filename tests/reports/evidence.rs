@@ -9,7 +9,7 @@ use tempfile::TempDir;
 use super::common::{Ran, dnsdrill, run};
 use super::{copy, stored};
 
-/// A run that passes, and one that is a surprise. Both formats have them.
+/// A run that passes, and one that does not end as expected. Both formats have them.
 const PASS: &str = "first-step-powers-off/default";
 const SURPRISE: &str = "no-replica-left/default";
 

@@ -9,7 +9,7 @@ use hickory_proto::op::Query;
 use hickory_proto::rr::RecordType;
 use hickory_resolver::Hosts;
 
-use super::ledger::Received;
+use super::tracker::Received;
 use crate::history::Reply;
 use crate::model::Answer;
 

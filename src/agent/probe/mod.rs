@@ -2,7 +2,6 @@
 
 mod control;
 pub mod glibc;
-mod ledger;
 mod resolver;
 #[cfg(target_os = "linux")]
 mod socket;
@@ -10,6 +9,7 @@ mod socket;
 mod tcp;
 #[cfg(test)]
 mod tests;
+mod tracker;
 #[cfg(target_os = "linux")]
 mod truncated;
 #[cfg(target_os = "linux")]
@@ -25,7 +25,7 @@ use nix::fcntl::{FcntlArg, fcntl};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
 pub use self::control::Control;
-use self::ledger::Ledger;
+use self::tracker::QueryTracker;
 use self::wire::Questions;
 use crate::model::{Client, StreamSpec};
 
@@ -35,16 +35,18 @@ pub fn run(spec: &StreamSpec, control: Control, output: mpsc::Sender<Vec<u8>>) -
     let questions = Questions::new(spec)?;
     make_room_for_sockets(spec)?;
     match spec.client {
-        Client::Hickory | Client::Glibc => resolver::run(spec, questions, Ledger::new(spec, server, control, output)),
+        Client::Hickory | Client::Glibc => {
+            resolver::run(spec, questions, QueryTracker::new(spec, server, control, output))
+        }
         #[cfg(target_os = "linux")]
-        Client::Tcp => tcp::run(server, questions, Ledger::new(spec, server, control, output)),
+        Client::Tcp => tcp::run(server, questions, QueryTracker::new(spec, server, control, output)),
         #[cfg(not(target_os = "linux"))]
         _ => anyhow::bail!(
             "this probe needs Linux's timers and its queue of ICMP errors\n  help: use --resolver, or run it on Linux"
         ),
         #[cfg(target_os = "linux")]
         Client::Udp | Client::UdpFixedPort => {
-            udp::run(spec, server, questions, || Ledger::new(spec, server, control, output))
+            udp::run(spec, server, questions, || QueryTracker::new(spec, server, control, output))
         }
     }
 }

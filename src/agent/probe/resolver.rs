@@ -11,7 +11,7 @@ use hickory_resolver::net::runtime::TokioRuntimeProvider;
 use hickory_resolver::net::{DnsError, NetError};
 
 use super::glibc;
-use super::ledger::{Ledger, Received};
+use super::tracker::{QueryTracker, Received};
 use super::wire::{self, Questions};
 use crate::history::Reply;
 use crate::model::{Answer, Client, StreamSpec};
@@ -19,7 +19,7 @@ use crate::model::{Answer, Client, StreamSpec};
 /// One for each look-up by glibc that is in flight.
 const MOST_THREADS: usize = 20_000;
 
-pub fn run(spec: &StreamSpec, questions: Questions, mut ledger: Ledger<()>) -> Result<()> {
+pub fn run(spec: &StreamSpec, questions: Questions, mut tracker: QueryTracker<()>) -> Result<()> {
     let (config, options) = configure(spec)?;
     if spec.client == Client::Glibc {
         glibc::require_query(&questions.nth(0)?)?;
@@ -29,8 +29,8 @@ pub fn run(spec: &StreamSpec, questions: Questions, mut ledger: Ledger<()>) -> R
     runtime.block_on(async {
         let mut lookups = FuturesUnordered::new();
         loop {
-            while ledger.take_slot() {
-                let number = ledger.next_number();
+            while tracker.take_slot() {
+                let number = tracker.next_number();
                 let question = questions.nth(number)?;
                 let lookup = if spec.client == Client::Glibc {
                     let blocking = async move { tokio::task::spawn_blocking(move || glibc::look_up(&question)).await };
@@ -41,17 +41,17 @@ pub fn run(spec: &StreamSpec, questions: Questions, mut ledger: Ledger<()>) -> R
                     let resolver = builder.with_options(options.clone()).build()?;
                     async move { look_up(&resolver, question).await }.boxed_local()
                 };
-                ledger.launch(ledger.now(), ());
+                tracker.launch(tracker.now(), ());
                 lookups.push(lookup.map(move |reply| (number, reply)));
             }
-            let Some(wake) = ledger.settle(ledger.now()) else { return Ok(()) };
+            let Some(wake) = tracker.settle(tracker.now()) else { return Ok(()) };
             let done = tokio::select! {
                 Some(done) = lookups.next() => Some(done),
-                () = tokio::time::sleep(ledger.until(wake)) => None,
+                () = tokio::time::sleep(tracker.until(wake)) => None,
             };
-            ledger.woke();
+            tracker.woke();
             if let Some((number, reply)) = done {
-                ledger.land(number, reply);
+                tracker.land(number, reply);
             }
         }
     })

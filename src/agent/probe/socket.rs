@@ -10,7 +10,7 @@ use nix::sys::socket::{
 };
 use nix::sys::time::TimeValLike;
 
-use super::ledger::is_refusal;
+use super::tracker::is_refusal;
 use crate::model::Micros;
 
 /// The kernel grants less if its limit is lower.

@@ -11,14 +11,14 @@ use mio::unix::SourceFd;
 use mio::{Events, Interest, Poll, Token};
 use nix::sys::timerfd::{ClockId, Expiration, TimerFd, TimerFlags, TimerSetTimeFlags};
 
-use super::ledger::Ledger;
+use super::tracker::QueryTracker;
 use super::wire::Questions;
 use crate::history::Reply;
 
 /// Any other token is the number of a query.
 const TIMER: Token = Token(usize::MAX);
 
-pub fn run(server: SocketAddr, mut questions: Questions, mut ledger: Ledger<Exchange>) -> Result<()> {
+pub fn run(server: SocketAddr, mut questions: Questions, mut tracker: QueryTracker<Exchange>) -> Result<()> {
     let mut poll = Poll::new()?;
     // A poll's own time-out counts whole milliseconds, which is too coarse for the schedule.
     let timer = TimerFd::new(ClockId::CLOCK_MONOTONIC, TimerFlags::TFD_NONBLOCK)?;
@@ -26,26 +26,26 @@ pub fn run(server: SocketAddr, mut questions: Questions, mut ledger: Ledger<Exch
 
     let (mut events, mut buffer) = (Events::with_capacity(1024), vec![0; 65536]);
     loop {
-        while ledger.take_slot() {
-            let number = ledger.next_number();
-            let (query, sent) = (questions.encode(number)?, ledger.now());
+        while tracker.take_slot() {
+            let number = tracker.next_number();
+            let (query, sent) = (questions.encode(number)?, tracker.now());
             let started = Exchange::start(server, &query).and_then(|mut exchange| {
                 let interest = Interest::READABLE | Interest::WRITABLE;
                 poll.registry().register(&mut exchange.stream, Token(number as usize), interest).map(|()| exchange)
             });
-            ledger.attempt(sent, started);
+            tracker.attempt(sent, started);
         }
-        let Some(wake) = ledger.settle(ledger.now()) else { return Ok(()) };
+        let Some(wake) = tracker.settle(tracker.now()) else { return Ok(()) };
         // A time of zero would switch the timer off.
-        let wait = ledger.until(wake).max(Duration::from_micros(1));
+        let wait = tracker.until(wake).max(Duration::from_micros(1));
         timer.set(Expiration::OneShot(wait.into()), TimerSetTimeFlags::empty())?;
         match poll.poll(&mut events, None) {
             Err(error) if error.kind() != ErrorKind::Interrupted => return Err(error.into()),
-            _ => ledger.woke(),
+            _ => tracker.woke(),
         }
         for Token(number) in events.iter().map(|event| event.token()).filter(|token| *token != TIMER) {
             let number = number as u64;
-            while let Some(exchange) = ledger.waiting(number) {
+            while let Some(exchange) = tracker.waiting(number) {
                 let reply = match exchange.advance(&mut buffer) {
                     Progress::Waiting => break,
                     Progress::Message(message) => questions.decode(number, &message),
@@ -53,7 +53,7 @@ pub fn run(server: SocketAddr, mut questions: Questions, mut ledger: Ledger<Exch
                     Progress::Torn => Some(Reply::Malformed),
                 };
                 if let Some(reply) = reply {
-                    ledger.land(number, reply);
+                    tracker.land(number, reply);
                 }
             }
         }

@@ -5,7 +5,7 @@ use std::net::Ipv4Addr;
 use proptest::prelude::*;
 use rstest::rstest;
 
-use super::ledger::Received;
+use super::tracker::Received;
 use super::wire::{self, Questions};
 use crate::history::Reply;
 use crate::model::{Answer, StreamSpec};

@@ -13,10 +13,10 @@ use anyhow::Result;
 use mio::unix::SourceFd;
 use mio::{Events, Interest, Poll, Token};
 
-use super::ledger::{Ledger, is_refusal};
 use super::socket::{self, Datagram, Inbox};
+use super::tracker::{QueryTracker, is_refusal};
 use super::truncated::{Ended, OverTcp, Truncated};
-use super::wire::{Heard, Questions};
+use super::wire::{Decoded, Questions};
 use crate::history::Reply;
 use crate::model::{Client, Micros, Span, StreamSpec};
 
@@ -27,7 +27,7 @@ struct Sender {
     server: SocketAddr,
     questions: Questions,
     /// A query waits on its own socket, if it has one.
-    ledger: Ledger<Option<UdpSocket>>,
+    tracker: QueryTracker<Option<UdpSocket>>,
     is_fixed: bool,
     shared: Option<UdpSocket>,
     /// How many packets the shared socket has had no room for.
@@ -41,7 +41,7 @@ struct Sender {
     /// The first query that has had no look yet, and the last straggler.
     unseen: u64,
     last_straggler: Option<u64>,
-    /// The wall clock, less the ledger's.
+    /// The wall clock, less the tracker's.
     wall_offset: Micros,
     timeout: Span,
     /// Queries whose reply was truncated, and which are still to be asked again.
@@ -54,7 +54,7 @@ pub fn run(
     spec: &StreamSpec,
     server: SocketAddr,
     questions: Questions,
-    open_ledger: impl FnOnce() -> Ledger<Option<UdpSocket>>,
+    open_ledger: impl FnOnce() -> QueryTracker<Option<UdpSocket>>,
 ) -> Result<()> {
     let _stamping = socket::start_stamping();
     let mut sender = Sender {
@@ -73,28 +73,28 @@ pub fn run(
         timeout: spec.timeout,
         truncated: Vec::new(),
         over_tcp: None,
-        ledger: open_ledger(),
+        tracker: open_ledger(),
     };
     loop {
-        sender.ledger.woke();
-        let (heard, earlier) = (sender.ledger.now(), sender.ledger.next_number());
-        while sender.ledger.take_slot() {
+        sender.tracker.woke();
+        let (heard, earlier) = (sender.tracker.now(), sender.tracker.next_number());
+        while sender.tracker.take_slot() {
             sender.send()?;
         }
         sender.collect(earlier)?;
         sender.follow_up()?;
-        let Some(wake) = sender.ledger.settle(heard) else { return Ok(()) };
-        std::thread::sleep(sender.ledger.until(wake));
+        let Some(wake) = sender.tracker.settle(heard) else { return Ok(()) };
+        std::thread::sleep(sender.tracker.until(wake));
     }
 }
 
 impl Sender {
     fn send(&mut self) -> Result<()> {
-        let number = self.ledger.next_number();
+        let number = self.tracker.next_number();
         let query = self.questions.encode(number)?;
         let renewed = || self.spare.pop().filter(|socket| socket::renew(socket, self.server).is_ok());
         let opened = self.shared.take().or_else(renewed).map_or_else(|| socket::udp(self.server, self.is_fixed), Ok);
-        let sent = self.ledger.now();
+        let sent = self.tracker.now();
         let left = opened.and_then(|socket| {
             if !self.is_fixed {
                 return socket.send(&query).map(|_| Some(socket));
@@ -103,13 +103,13 @@ impl Sender {
             // The first attempt may only report that an earlier query bounced, and then sends nothing.
             socket.send(&query).or_else(|_| socket.send(&query)).map(|_| None)
         });
-        self.ledger.attempt(sent, left);
+        self.tracker.attempt(sent, left);
         Ok(())
     }
 
     /// Takes in all that has come for the queries before this number.
     fn collect(&mut self, before: u64) -> io::Result<()> {
-        self.wall_offset = self.ledger.wall_offset();
+        self.wall_offset = self.tracker.wall_offset();
         if self.is_fixed {
             self.receive_shared();
             return Ok(());
@@ -118,16 +118,16 @@ impl Sender {
             // Only now: a straggler's socket is known to the poll by its old number.
             let answered = self.receive(number).filter(|_| self.spare.len() < MOST_SPARE);
             self.spare.extend(answered);
-            if let Some(Some(socket)) = self.ledger.waiting(number) {
+            if let Some(Some(socket)) = self.tracker.waiting(number) {
                 let registry = self.stragglers.registry();
                 match registry.register(&mut SourceFd(&socket.as_raw_fd()), Token(number as usize), Interest::READABLE)
                 {
                     Ok(()) => self.last_straggler = Some(number),
-                    Err(_) => self.ledger.land(number, Reply::Abandoned),
+                    Err(_) => self.tracker.land(number, Reply::Abandoned),
                 }
             }
         }
-        while self.last_straggler.is_some_and(|last| last >= self.ledger.oldest()) {
+        while self.last_straggler.is_some_and(|last| last >= self.tracker.oldest()) {
             match self.stragglers.poll(&mut self.events, Some(Duration::ZERO)) {
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
                 polled => polled?,
@@ -144,7 +144,7 @@ impl Sender {
     /// Returns the query's socket if the server has replied.
     fn receive(&mut self, number: u64) -> Option<UdpSocket> {
         loop {
-            let datagram = self.inbox.receive(self.ledger.waiting(number)?.as_ref()?)?;
+            let datagram = self.inbox.receive(self.tracker.waiting(number)?.as_ref()?)?;
             let (arrived, bounced) = (datagram.arrived, datagram.bounced);
             let Some(heard) = hear(&mut self.questions, number, &datagram) else { continue };
             if let Some(socket) = self.take_in(number, heard, arrived) {
@@ -157,10 +157,10 @@ impl Sender {
         while let Some(datagram) = self.shared.as_ref().and_then(|shared| self.inbox.receive(shared)) {
             if let Some(count) = datagram.overflowed.filter(|count| *count != self.overflowed) {
                 self.overflowed = count;
-                self.ledger.overflowed();
+                self.tracker.overflowed();
             }
-            let number = self.questions.number_of(datagram.packet, self.ledger.next_number());
-            let Some(number) = number.filter(|number| self.ledger.waiting(*number).is_some()) else { continue };
+            let number = self.questions.number_of(datagram.packet, self.tracker.next_number());
+            let Some(number) = number.filter(|number| self.tracker.waiting(*number).is_some()) else { continue };
             let arrived = datagram.arrived;
             if let Some(heard) = hear(&mut self.questions, number, &datagram) {
                 self.take_in(number, heard, arrived);
@@ -169,12 +169,12 @@ impl Sender {
     }
 
     /// Returns what the query waited on, if this ends it. `arrived` is the kernel's time stamp.
-    fn take_in(&mut self, number: u64, heard: Heard, arrived: Option<Micros>) -> Option<Option<UdpSocket>> {
+    fn take_in(&mut self, number: u64, heard: Decoded, arrived: Option<Micros>) -> Option<Option<UdpSocket>> {
         let arrived = arrived.map(|at| at - self.wall_offset);
         match heard {
-            Heard::Reply(reply) => self.ledger.land_at(number, reply, arrived),
-            Heard::Truncated => {
-                self.truncated.push(Truncated { number, arrived: arrived.unwrap_or(self.ledger.now()) });
+            Decoded::Reply(reply) => self.tracker.land_at(number, reply, arrived),
+            Decoded::Truncated => {
+                self.truncated.push(Truncated { number, arrived: arrived.unwrap_or(self.tracker.now()) });
                 None
             }
         }
@@ -196,12 +196,12 @@ impl Sender {
                 Err(error) if is_refusal(&error) || error.kind() == io::ErrorKind::UnexpectedEof => Reply::Rejected,
                 Err(_) => Reply::Abandoned,
             };
-            self.ledger.land_at(number, reply, Some(arrived));
+            self.tracker.land_at(number, reply, Some(arrived));
         }
         Ok(())
     }
 }
 
-fn hear(questions: &mut Questions, number: u64, datagram: &Datagram<'_>) -> Option<Heard> {
-    if datagram.bounced { Some(Heard::Reply(Reply::Rejected)) } else { questions.hear(number, datagram.packet) }
+fn hear(questions: &mut Questions, number: u64, datagram: &Datagram<'_>) -> Option<Decoded> {
+    if datagram.bounced { Some(Decoded::Reply(Reply::Rejected)) } else { questions.hear(number, datagram.packet) }
 }

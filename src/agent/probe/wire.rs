@@ -4,7 +4,7 @@ use anyhow::{Result, anyhow};
 use hickory_proto::op::{Edns, Message, MessageType, OpCode, Query, ResponseCode};
 use hickory_proto::rr::{Name, RData, Record, RecordType};
 
-use super::ledger::Received;
+use super::tracker::Received;
 use crate::history::Reply;
 use crate::model::{Answer, StreamSpec, parse_name};
 
@@ -14,7 +14,7 @@ const EDNS_PAYLOAD: u16 = 1232;
 const HEADER: usize = 12;
 
 /// What a datagram says about a query.
-pub enum Heard {
+pub enum Decoded {
     Reply(Received),
     /// The answer is to be had over TCP.
     Truncated,
@@ -73,14 +73,14 @@ impl Questions {
     }
 
     /// `None` if the datagram is not a reply to this query.
-    pub fn hear(&mut self, number: u64, packet: &[u8]) -> Option<Heard> {
+    pub fn hear(&mut self, number: u64, packet: &[u8]) -> Option<Decoded> {
         const TRUNCATED_RESPONSE: u8 = 0b1000_0010;
         // A server may cut a reply anywhere, so only its header is relied on.
         let header = packet.first_chunk::<HEADER>();
         if header.is_some_and(|header| header[2] & TRUNCATED_RESPONSE == TRUNCATED_RESPONSE) {
-            return (id_of(packet)? == self.id(number)).then_some(Heard::Truncated);
+            return (id_of(packet)? == self.id(number)).then_some(Decoded::Truncated);
         }
-        self.decode(number, packet).map(Heard::Reply)
+        self.decode(number, packet).map(Decoded::Reply)
     }
 
     /// `None` if the packet is not a reply to this query.

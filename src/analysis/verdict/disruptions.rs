@@ -9,7 +9,7 @@ use crate::model::{Limits, Micros};
 pub const BAD_ONE_IN: u64 = 20;
 
 /// Which streaks are bad and lie in dense loss, by their places.
-pub struct Dense(Vec<bool>);
+pub struct DenseLoss(Vec<bool>);
 
 pub struct Disruptions {
     pub list: Vec<Stretch>,
@@ -17,7 +17,7 @@ pub struct Disruptions {
     pub strays: Vec<Stretch>,
 }
 
-impl Dense {
+impl DenseLoss {
     pub fn new(view: View<'_>, bursts: &[Burst], quiet: Micros) -> Self {
         let interval = view.slots.interval;
         let enough = ((quiet / interval) as u64).div_ceil(BAD_ONE_IN);
@@ -46,7 +46,7 @@ impl Dense {
 impl Disruptions {
     /// Strays are forgiven only while they keep the default SLO among themselves. More loss can make them dense, and so
     /// leave fewer to break it. For the bounds to hold, `opposite` is therefore what is dense in the other view.
-    pub fn new(view: View<'_>, bursts: &[Burst], [own, opposite]: [&Dense; 2], quiet: Micros) -> Self {
+    pub fn new(view: View<'_>, bursts: &[Burst], [own, opposite]: [&DenseLoss; 2], quiet: Micros) -> Self {
         let streaks = view.slots.streaks.iter().zip(&opposite.0);
         let strays = streaks.filter(|(streak, dense)| view.is_bad(streak) && !**dense).map(|(streak, _)| streak);
         let forgiven = most_lost(strays, Limits::DEFAULT_PER.micros(), view.slots.interval) <= Limits::DEFAULT.micros();

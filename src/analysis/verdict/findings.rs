@@ -65,8 +65,9 @@ impl<'a> Findings<'a> {
         let (symptoms, result) = (summary::symptoms(history, &track, stream), summary::stream(history, &track));
         let baseline = broken_baseline(history, &track);
         // Only now has every read been made that could fail.
-        let trouble = samples.trouble().map(|why| format!("cannot read the samples of {}: {why}", stream.label()));
-        let problems = baseline.into_iter().chain(trouble).collect();
+        let read_error =
+            samples.read_error().map(|why| format!("cannot read the samples of {}: {why}", stream.label()));
+        let problems = baseline.into_iter().chain(read_error).collect();
         Self { result, readings, symptoms, problems, note: silence::note(history, &track) }
     }
 }

@@ -1,6 +1,6 @@
 //! All that a stream lost, at best and at worst.
 
-use super::disruptions::{Dense, Disruptions};
+use super::disruptions::{DenseLoss, Disruptions};
 use super::gaps::Gaps;
 use super::slots::Slots;
 use super::view::View;
@@ -31,13 +31,13 @@ impl Losses {
         let survey = |at_worst| {
             let view = View { slots, fills, at_worst };
             let bursts = view.bursts();
-            let dense = Dense::new(view, &bursts, quiet);
+            let dense = DenseLoss::new(view, &bursts, quiet);
             (view, bursts, dense)
         };
         let best = survey(false);
         let is_in_doubt = !slots.possible_waits.is_empty() || slots.streaks.iter().any(|it| best.0.is_unknown(it));
         let worst = is_in_doubt.then(|| survey(true));
-        let loss = |(view, bursts, dense): &(View<'_>, Vec<_>, Dense), opposite: &Dense| {
+        let loss = |(view, bursts, dense): &(View<'_>, Vec<_>, DenseLoss), opposite: &DenseLoss| {
             let disruptions = Disruptions::new(*view, bursts, [dense, opposite], quiet);
             let calm_after = |end| {
                 slots.streaks.iter().rev().take_while(|it| it.start >= end).map(|it| it.end - it.start).sum::<Micros>()

@@ -8,6 +8,7 @@ mod any_replica;
 mod classify;
 mod coverage;
 mod disruptions;
+mod expectation;
 mod findings;
 mod gaps;
 mod lane;
@@ -20,7 +21,6 @@ mod result;
 mod scope;
 mod silence;
 mod slots;
-mod standing;
 mod summary;
 mod tally;
 #[cfg(test)]
@@ -31,12 +31,12 @@ mod waits;
 
 pub use classify::{Point, classify};
 pub use coverage::Reason;
-pub use lane::{Cell, Lane};
+pub use expectation::check_deviation;
+pub use lane::Cell;
 pub use result::{
-    Bounds, DisruptionResult, GapResult, Rating, RunResult, SloResult, Standing, StepResult, StreamResult, Unit,
+    Bounds, DisruptionResult, Expectation, GapResult, Rating, RunResult, SloResult, StepResult, StreamResult, Unit,
 };
 pub use scope::{Window, can_show};
-pub use standing::odd_check;
 
 use self::coverage::Coverage;
 use self::findings::Findings;
@@ -93,7 +93,7 @@ pub fn judge<E>(history: &History, mut load: impl FnMut(&Stream) -> Result<Recor
     let expects_failed_check = history.checks.iter().any(|check| check.expected_to_fail);
     let verdict = worst.filter(|_| history.problems.is_empty()).unwrap_or(Verdict::Inconclusive);
     let verdict = if history.skipped.is_some() { Verdict::Skipped } else { verdict };
-    let (standing, reasons) = standing::compare(history, &slo);
+    let (expectation, reasons) = expectation::compare(history, &slo);
     let duration_ms = millis(history.end - history.start);
     let (rating, rating_reason) = rating::rate(verdict, &by_default, &streams, duration_ms);
     let steps = history.steps.iter().map(|step| StepResult {
@@ -110,8 +110,8 @@ pub fn judge<E>(history: &History, mut load: impl FnMut(&Stream) -> Result<Recor
         about: history.about.clone(),
         verdict,
         expected: if expects_failed_check { Verdict::Fail } else { history.expect.verdict() },
-        as_expected: standing == Standing::AsExpected,
-        standing,
+        as_expected: expectation == Expectation::Met,
+        expectation,
         reasons,
         rating,
         rating_reason,

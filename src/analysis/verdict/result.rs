@@ -22,7 +22,7 @@ pub struct RunResult {
     pub expected: Verdict,
     pub as_expected: bool,
     #[serde(skip)]
-    pub standing: Standing,
+    pub expectation: Expectation,
     /// Why the run did not end as expected.
     pub reasons: Vec<String>,
     /// What a scorecard shows.
@@ -60,15 +60,16 @@ impl RunResult {
     }
 }
 
-/// Ordered so that the standing of several runs is the maximum of theirs.
+/// Whether a run ended as its scenario expects. Ordered so that several runs have the maximum of theirs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Standing {
+pub enum Expectation {
     /// It decides nothing, unless no run took place at all.
     Skipped,
-    AsExpected,
+    Met,
     /// The evidence does not tell.
     Unknown,
-    Surprise,
+    /// Something failed that should pass, passed that should fail, or failed for another reason.
+    Mismatch,
 }
 
 /// Ordered from best to worst, so that the rating of several runs is the maximum of theirs.
@@ -125,7 +126,7 @@ pub struct SloResult {
     pub doubt: Option<String>,
     /// How it went otherwise than expected.
     #[serde(skip)]
-    pub deviation: Option<(Standing, String)>,
+    pub deviation: Option<(Expectation, String)>,
 }
 
 #[derive(Serialize, JsonSchema)]

@@ -1,15 +1,15 @@
 //! Sums up a stream, and an SLO over its streams.
 
+use super::expectation;
 use super::gaps::Gap;
 use super::lane;
 use super::measure::{Measure, Value, limit};
 use super::reading::Reading;
 use super::result::{
-    Bounds, DisruptionResult, ExcuseResult, GapResult, Latency, SloResult, Standing, StreamResult, Unit, WrongAnswer,
+    Bounds, DisruptionResult, ExcuseResult, Expectation, GapResult, Latency, SloResult, StreamResult, Unit, WrongAnswer,
 };
 use super::scope::Window;
 use super::slots::{Slots, Source};
-use super::standing;
 use super::tally::Counts;
 use super::track::Track;
 use super::view::Stretch;
@@ -188,6 +188,6 @@ pub fn slo(history: &History, slo: &Slo, readings: Vec<Reading>) -> SloResult {
         doubt,
         deviation: None,
     };
-    let untrusted = history.problems.first().map(|problem| (Standing::Unknown, problem.clone()));
-    SloResult { deviation: untrusted.or_else(|| standing::deviation(history, &result)), ..result }
+    let untrusted = history.problems.first().map(|problem| (Expectation::Unknown, problem.clone()));
+    SloResult { deviation: untrusted.or_else(|| expectation::deviation(history, &result)), ..result }
 }

@@ -10,7 +10,7 @@ use hickory_proto::rr::RecordType;
 use super::examiners::{Examiners, Pod};
 use super::tally::Tally;
 use super::want::{Case, Want};
-use crate::agent::examine::{Heard, Question, Request, Transport};
+use crate::agent::examine::{QueryResult, Question, Request, Transport};
 use crate::cluster::Api;
 use crate::cluster::topology::Dns;
 use crate::dns::manifest::{self, SERVICE_LABEL};
@@ -115,7 +115,7 @@ impl<'a> Routes<'a> {
     }
 
     /// Asks all at once. The replies come in the same order.
-    pub async fn ask(&mut self, pairs: &[(&Route, Clause, &Case)]) -> Result<Vec<Heard>> {
+    pub async fn ask(&mut self, pairs: &[(&Route, Clause, &Case)]) -> Result<Vec<QueryResult>> {
         let ask = async |(asker, pod): (usize, &mut &mut Pod)| {
             let own = pairs.iter().filter(|(route, ..)| route.asker == asker);
             let questions = own.map(|(route, clause, case)| Question {
@@ -124,10 +124,10 @@ impl<'a> Routes<'a> {
                 name: case.name.clone(),
                 query_type: case.query_type,
             });
-            pod.call::<Vec<Heard>>(&Request::Ask(questions.collect())).await.map(Vec::into_iter)
+            pod.call::<Vec<QueryResult>>(&Request::Ask(questions.collect())).await.map(Vec::into_iter)
         };
         let mut replies = try_join_all(self.pods.iter_mut().enumerate().map(ask)).await?;
-        let heard: Option<Vec<Heard>> = pairs.iter().map(|(route, ..)| replies[route.asker].next()).collect();
+        let heard: Option<Vec<QueryResult>> = pairs.iter().map(|(route, ..)| replies[route.asker].next()).collect();
         heard.ok_or_else(|| anyhow::anyhow!("a pod has left questions out"))
     }
 }

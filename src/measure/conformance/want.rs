@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::tally::Seen;
-use crate::agent::examine::{EDNS_SIZE, Heard, Record, Response};
+use crate::agent::examine::{EDNS_SIZE, QueryResult, Record, Response};
 use crate::model::QueryType;
 
 const MOST_SHOWN: usize = 6;
@@ -60,7 +60,7 @@ impl Case {
         reply.answers.iter().map(spell).collect()
     }
 
-    pub fn judge(&self, heard: &Heard) -> (bool, Seen) {
+    pub fn judge(&self, heard: &QueryResult) -> (bool, Seen) {
         let (is_right, got) = heard.as_ref().map_or_else(|silence| (false, silence.clone()), |reply| self.read(reply));
         (is_right, Seen { question: format!("{} {}", self.query_type, self.name), expected: self.expected(), got })
     }

@@ -12,7 +12,7 @@ use super::baseline::Comparison;
 use super::group::{Group, Section};
 use super::list::distinct;
 use super::sentence::sentence;
-use super::tone::{Badge, Tone};
+use super::severity::{Badge, Severity};
 use super::{Report, grid, words};
 use crate::analysis::verdict::RunResult;
 use crate::model::digest;
@@ -42,16 +42,20 @@ impl Report<'_> {
         templates.add_filter("anchor", anchor);
 
         let troubled =
-            self.groups().filter(|group| !Tone::of_run(group.worst()).is_as_expected() || group.verdicts_differ());
-        let tone =
-            self.runs.iter().map(Tone::of_run).max().map(|tone| if tone.is_as_expected() { Tone::Good } else { tone });
+            self.groups().filter(|group| !Severity::of_run(group.worst()).is_as_expected() || group.verdicts_differ());
+        let severity = self
+            .runs
+            .iter()
+            .map(Severity::of_run)
+            .max()
+            .map(|severity| if severity.is_as_expected() { Severity::Good } else { severity });
         let mut page = json!({
             "subject": distinct(self.runs.iter().map(|run| run.about.scenario.as_str())),
             "headline": words::headline(self.runs),
-            "tone": if self.runs.iter().any(RunResult::command_failed) { Some(Tone::Surprise) } else { tone },
+            "severity": if self.runs.iter().any(RunResult::command_failed) { Some(Severity::Mismatch) } else { severity },
             "verdicts": Badge::tally(self.runs.iter().map(Badge::of_run)),
             "startedAt": self.runs.iter().filter_map(|run| run.started_at.as_ref()).min(),
-            "board": self.board(),
+            "scorecard": self.scorecard_view(),
             "index": grid::index(self),
             "troubled": troubled.map(|group| story(group, &group.title)).collect::<Vec<_>>(),
             "baseline": self.baseline.as_ref().map(comparison),
@@ -70,7 +74,7 @@ fn section(section: &Section<'_>, runs_in_all: usize) -> Value {
     let about = &section.groups[0].worst().about;
     let runs = section.groups.iter().flat_map(|group| {
         group.numbered(&group.label).zip(group.numbered(&group.title)).map(|((name, one), (title, _))| {
-            let unfolded = runs_in_all <= MOST_UNFOLDED || !Tone::of_run(one).is_as_expected();
+            let unfolded = runs_in_all <= MOST_UNFOLDED || !Severity::of_run(one).is_as_expected();
             // A link to a group leads to the run that speaks for it.
             let id = if std::ptr::eq(one, group.worst()) { &group.title } else { &title };
             json!({"name": name, "id": id, "unfolded": unfolded, "repeated": group.runs.len() > 1, "run": run::view(one)})
@@ -94,7 +98,7 @@ fn story(group: &Group<'_>, name: &str) -> Value {
     json!({
         "name": name,
         "target": group.title,
-        "tone": Tone::of_run(run),
+        "severity": Severity::of_run(run),
         "badges": grid::verdicts(group),
         "sentence": sentence(run),
         "reasons": words::differing(group).iter().chain(&run.reasons).collect::<Vec<_>>(),

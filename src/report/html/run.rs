@@ -8,7 +8,7 @@ use crate::analysis::verdict::{DisruptionResult, RunResult, StreamResult, Unit};
 use crate::model::Check;
 use crate::report::checks;
 use crate::report::sentence::sentence;
-use crate::report::tone::{Badge, Tone};
+use crate::report::severity::{Badge, Severity};
 use crate::report::words::{self, shortened};
 
 // What a page shows of a long, bad run. The rest is in result.json, and the page says so.
@@ -34,7 +34,7 @@ pub fn view(run: &RunResult) -> Value {
         "moreDiagnoses": more_diagnoses,
         "checkBadges": checks::badges(run.checks.iter()),
         "notableChecks": checks::notable(run).into_iter().map(|one| check(run, one)).collect::<Vec<_>>(),
-        "passedChecks": run.checks.iter().filter(|one| Tone::of_check(one) == Tone::Good).map(|one| check(run, one)).collect::<Vec<_>>(),
+        "passedChecks": run.checks.iter().filter(|one| Severity::of_check(one) == Severity::Good).map(|one| check(run, one)).collect::<Vec<_>>(),
         "steps": steps.collect::<Vec<_>>(),
         "streams": run.streams.iter().map(stream).collect::<Vec<_>>(),
         "events": events.iter().map(|event| evidence(event)).collect::<Vec<_>>(),

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use rstest::rstest;
 
 use super::{DEFAULT_SLO, MS, OTHER, RIGHT, Run};
-use crate::analysis::verdict::Standing;
+use crate::analysis::verdict::Expectation;
 use crate::history::{Clock, Reply};
 use crate::model::{Client, Limits, Outcome, Verdict};
 
@@ -185,15 +185,19 @@ fn samples_are_put_on_the_harness_s_clock() {
 }
 
 #[rstest]
-#[case::for_its_reason("{id: a, maxGap: 1s}", "timeout", Standing::AsExpected)]
-#[case::for_one_of_its_reasons("{id: a, maxGap: 1s}", "[rejected, timeout]", Standing::AsExpected)]
-#[case::for_another_reason("{id: a, maxGap: 1s}", "servfail", Standing::Surprise)]
-#[case::not_at_all("{id: a, maxGap: 9s}", "timeout", Standing::Surprise)]
-#[case::with_another_failure("{id: a, maxGap: 1s}, {maxFailures: 0}", "timeout", Standing::Surprise)]
-#[case::with_a_doubt("{id: a, maxGap: 1s}, {minAvailability: 0.5}", "timeout", Standing::Unknown)]
-fn an_expected_failure_counts_only_as_stated(#[case] slos: &str, #[case] outcome: &str, #[case] standing: Standing) {
+#[case::for_its_reason("{id: a, maxGap: 1s}", "timeout", Expectation::Met)]
+#[case::for_one_of_its_reasons("{id: a, maxGap: 1s}", "[rejected, timeout]", Expectation::Met)]
+#[case::for_another_reason("{id: a, maxGap: 1s}", "servfail", Expectation::Mismatch)]
+#[case::not_at_all("{id: a, maxGap: 9s}", "timeout", Expectation::Mismatch)]
+#[case::with_another_failure("{id: a, maxGap: 1s}, {maxFailures: 0}", "timeout", Expectation::Mismatch)]
+#[case::with_a_doubt("{id: a, maxGap: 1s}, {minAvailability: 0.5}", "timeout", Expectation::Unknown)]
+fn an_expected_failure_counts_only_as_stated(
+    #[case] slos: &str,
+    #[case] outcome: &str,
+    #[case] expectation: Expectation,
+) {
     let run = Run::with_outage(10_000, 1000, 3000).expecting(&format!("fail: [{{slo: a, outcome: {outcome}}}]"));
-    assert_eq!(run.judge(slos).standing, standing);
+    assert_eq!(run.judge(slos).expectation, expectation);
 }
 
 #[rstest]
@@ -201,7 +205,7 @@ fn a_fault_that_did_not_take_hold_makes_any_run_inconclusive(#[values(1000, 5000
     let mut run = Run::with_outage(20_000, 1000, outage_end);
     run.history.problems.push("the fault does not hold".to_owned());
     let result = run.judge("{maxGap: 1s}");
-    assert_eq!((result.verdict, result.standing), (Verdict::Inconclusive, Standing::Unknown));
+    assert_eq!((result.verdict, result.expectation), (Verdict::Inconclusive, Expectation::Unknown));
     assert_ne!(result.slo[0].verdict, Verdict::Pass);
 }
 
@@ -210,7 +214,7 @@ fn a_failed_assertion_fails_a_run_whose_slos_pass() {
     let mut run = Run::with_outage(10_000, 0, 0);
     run.history.steps[0].failed = true;
     let result = run.judge("{maxGap: 1s}");
-    assert_eq!((result.verdict, result.standing), (Verdict::Fail, Standing::Surprise));
+    assert_eq!((result.verdict, result.expectation), (Verdict::Fail, Expectation::Mismatch));
 }
 
 #[rstest]

@@ -18,15 +18,15 @@ const FLUSH_EVERY: Micros = 100_000;
 /// A reply, with the TTL of its answer.
 pub type Received = Reply<(Answer, u32)>;
 
-struct Flight<T> {
+struct PendingQuery<T> {
     sent: Micros,
     /// Slots given up just before this one.
     missed: u64,
     state: Result<(Micros, Received), T>,
 }
 
-/// `T` is what a client keeps for a query that is waiting. Times count from the ledger's creation.
-pub struct Ledger<T> {
+/// `T` is what a client keeps for a query that is waiting. Times count from the tracker's creation.
+pub struct QueryTracker<T> {
     origin: Instant,
     wall_origin: Micros,
     interval: Micros,
@@ -38,7 +38,7 @@ pub struct Ledger<T> {
     control: Control,
     next_slot: Micros,
     missed: u64,
-    flights: VecDeque<Flight<T>>,
+    flights: VecDeque<PendingQuery<T>>,
     /// The number of the oldest flight.
     first: u64,
     woken: Micros,
@@ -48,7 +48,7 @@ pub struct Ledger<T> {
     output: mpsc::Sender<Vec<u8>>,
 }
 
-impl<T> Ledger<T> {
+impl<T> QueryTracker<T> {
     pub fn new(spec: &StreamSpec, server: SocketAddr, control: Control, output: mpsc::Sender<Vec<u8>>) -> Self {
         let wall_origin = model::now();
         Self {
@@ -79,7 +79,7 @@ impl<T> Ledger<T> {
         Duration::from_micros((moment - self.now()).max(0) as u64)
     }
 
-    /// The wall clock less this ledger's, as of now: the former may be set at any time.
+    /// The wall clock less this tracker's, as of now: the former may be set at any time.
     pub fn wall_offset(&self) -> Micros {
         let read = |_| {
             let (before, wall, after) = (self.now(), model::now(), self.now());
@@ -154,10 +154,10 @@ impl<T> Ledger<T> {
     }
 
     fn push(&mut self, sent: Micros, state: Result<(Micros, Received), T>) {
-        self.flights.push_back(Flight { sent, missed: std::mem::take(&mut self.missed), state });
+        self.flights.push_back(PendingQuery { sent, missed: std::mem::take(&mut self.missed), state });
     }
 
-    fn flight(&mut self, number: u64) -> Option<&mut Flight<T>> {
+    fn flight(&mut self, number: u64) -> Option<&mut PendingQuery<T>> {
         self.flights.get_mut(usize::try_from(number.checked_sub(self.first)?).ok()?)
     }
 
@@ -190,12 +190,12 @@ impl<T> Ledger<T> {
     pub fn settle(&mut self, heard: Micros) -> Option<Micros> {
         self.woke();
         let (now, timeout) = (self.now(), self.timeout);
-        let deadline = |flight: &Flight<T>| Some(flight.sent + timeout?);
+        let deadline = |flight: &PendingQuery<T>| Some(flight.sent + timeout?);
         while let Some(oldest) = self.flights.front() {
             if deadline(oldest).is_some_and(|deadline| deadline <= heard) {
                 self.land(self.first, Reply::Timeout);
             }
-            let Some(Flight { sent, missed, state: Ok((latency, reply)) }) =
+            let Some(PendingQuery { sent, missed, state: Ok((latency, reply)) }) =
                 self.flights.pop_front_if(|oldest| oldest.state.is_ok())
             else {
                 break;
