@@ -70,17 +70,16 @@ fn lack(slo: &Slo, history: &History) -> Option<Diagnostic> {
 
     let steps = slo.steps().map(str::to_owned);
     let streams = || history.streams.iter();
+    let selectors: Vec<String> = streams().map(|stream| history.selector(&stream.node).to_owned()).collect();
     missing("step", steps, history.steps.iter().filter_map(|step| step.id.as_ref()))
         .or_else(|| missing("probe", slo.probes.iter().cloned(), streams().map(|stream| &stream.probe)))
-        .or_else(|| {
-            missing("probe on", slo.nodes.iter().map(ToString::to_string), streams().map(|stream| &stream.node))
-        })
+        .or_else(|| missing("probe on", slo.nodes.iter().map(ToString::to_string), selectors.iter()))
         .or_else(|| lack_of_evidence(slo, history))
 }
 
 fn lack_of_evidence(slo: &Slo, history: &History) -> Option<Diagnostic> {
     let window = Window::of(slo, history)?;
-    let covered = history.streams.iter().filter(|stream| slo.covers(&stream.probe, &stream.node));
+    let covered = history.streams.iter().filter(|stream| slo.covers(&stream.probe, history.selector(&stream.node)));
     let able = covered.filter(|stream| can_show(&slo.objective, stream, window));
     match able.map(|stream| stream.spec.interval).max() {
         Some(interval) => slo.objective.validate_interval(interval).err(),

@@ -47,6 +47,9 @@ pub struct History {
     /// Set if the cluster is not ours, so that only the journal tells which nodes it had.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub every_node: Option<EveryNode>,
+    /// The selector, such as `worker-1`, of each node whose name is not its selector. By the node's name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub selectors: BTreeMap<String, String>,
     /// Those that the steps made.
     pub power_cuts: Vec<PowerCut>,
     #[serde(default)]
@@ -280,6 +283,11 @@ impl History {
     /// Whether a node can run pods at the end of what has been recorded so far.
     pub fn is_on(&self, node: &str) -> bool {
         !self.power_cuts.iter().any(|cut| cut.node == node && cut.on.is_none())
+    }
+
+    /// What a scenario calls the node with this name.
+    pub fn selector<'a>(&'a self, node: &'a str) -> &'a str {
+        self.selectors.get(node).map_or(node, String::as_str)
     }
 
     pub fn clock(&self, node: &str) -> Clock {

@@ -154,6 +154,23 @@ fn another_scenario_judges_the_same_samples(#[case] rest: &str, #[case] flags: &
 }
 
 #[test]
+fn another_scenario_names_a_stored_node_by_its_selector() {
+    let dir = desk();
+    let history = dir.path().join(ROLLOUT).join("history.json");
+    let mut stored: Value = serde_json::from_slice(&fs::read(&history).unwrap()).unwrap();
+    let node = stored["streams"][0]["node"].as_str().unwrap().to_owned();
+    stored["selectors"] = json!({&node: "worker-3"});
+    fs::write(history, stored.to_string()).unwrap();
+    let judge = |selector: &str| {
+        write_slos(&dir, "stricter", &format!("cluster: {{workers: 3}}\nslo: [{{maxGap: 1s, nodes: {selector}}}]"));
+        report(&dir, "a --scenario slos.yaml")
+    };
+    let result = judge("worker-3").exits(0).json();
+    assert!(result["runs"][0]["slo"][0]["worstStream"].as_str().unwrap().contains(&node));
+    assert!(judge(&node).exits(2).stderr.contains("that run has no probe on"));
+}
+
+#[test]
 fn the_runs_of_other_scenarios_keep_their_slos() {
     let dir = desk();
     edit(dir.path().join(ROLLOUT).join("history.json"), "\"coredns-upgrade\"", "\"mine\"");

@@ -245,3 +245,19 @@ fn survival_is_that_of_the_pods_and_needs_a_witness() {
     assert_eq!(behind_a_cache.judge("{maxGap: 20s}").rating, Rating::Survives);
     assert_eq!(Run::with_hole(30_000, 5000, 7000).judge("{maxGap: 20s}").rating, Rating::Inconclusive);
 }
+
+#[test]
+fn an_slo_finds_its_nodes_by_their_selectors_and_not_by_their_names() {
+    // The node that is named worker-1 has the outage.
+    let mut run = Run::with_outage(10_000, 2000, 5000);
+    run.history.streams.push(run.history.streams[0].on("ip-10-0-1-5"));
+    run.history.selectors = [("ip-10-0-1-5", "worker-1"), ("worker-1", "worker-2")]
+        .map(|(name, selector)| (name.into(), selector.into()))
+        .into();
+    let judged = |node: &str| {
+        let slo = run.judge(&format!("{{maxGap: 1s, nodes: {node}}}")).slo.remove(0);
+        (slo.verdict, slo.worst_stream.unwrap())
+    };
+    assert_eq!(judged("worker-1"), (Verdict::Pass, "probe on ip-10-0-1-5".to_owned()));
+    assert_eq!(judged("worker-2"), (Verdict::Fail, "probe on worker-1".to_owned()));
+}
