@@ -6,7 +6,9 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::{Value, json};
 
+use super::journal::Journal;
 use super::{EveryNode, History, Reply, Sample, SampleFile, Samples, Stream};
 use crate::model::yaml;
 use crate::model::{Client, Micros, Range, StreamSpec};
@@ -30,6 +32,13 @@ pub fn history(bytes: &[u8], scenario: Option<&str>) -> Result<History> {
     let old: OldKeys = serde_json::from_slice(bytes)?;
     let mut json: serde_json::Map<_, _> = serde_json::from_slice(bytes)?;
     json.remove("sampleFiles");
+    // A run of this format may lack these keys.
+    for (key, empty) in [("checks", json!([])), ("faults", json!([])), ("journal", json!(Journal::default()))] {
+        json.entry(key).or_insert(empty);
+    }
+    if let Some(Value::Object(about)) = json.get_mut("about") {
+        about.entry("notes").or_insert(json!([]));
+    }
     let mut history = History::deserialize(json)?;
 
     let lengths = old.sample_files.into_iter().map(|(path, length)| (path, SampleFile { length, sha256: None }));

@@ -45,28 +45,25 @@ pub struct History {
     /// Those that were started. One with `each_replica` is a pattern.
     pub streams: Vec<Stream>,
     /// Set if the cluster is not ours, so that only the journal tells which nodes it had.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub every_node: Option<EveryNode>,
     /// The selector, such as `worker-1`, of each node whose name is not its selector. By the node's name.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub selectors: BTreeMap<String, String>,
     /// Those that the steps made.
     pub power_cuts: Vec<PowerCut>,
-    #[serde(default)]
     pub checks: Vec<Check>,
-    #[serde(default)]
     pub faults: Vec<FaultRecord>,
-    #[serde(default)]
     pub journal: Journal,
     /// By node.
     pub clocks: BTreeMap<String, Clock>,
     /// Each file below `samples/` as it was when the run ended. `None` until then.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub sample_files: Option<BTreeMap<String, SampleFile>>,
     /// Why the run cannot be trusted. Any entry makes it inconclusive.
     pub problems: Vec<String>,
     /// Why the run did not take place.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub skipped: Option<String>,
 }
 
@@ -79,7 +76,7 @@ pub struct About {
     pub variant_summary: Option<String>,
     pub link: Option<String>,
     /// What `--topology` named.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub topology: Option<String>,
     pub stand_ins: Vec<String>,
     /// Which of Kubernetes' own timings the run did not use.
@@ -87,16 +84,12 @@ pub struct About {
     pub advice: Option<String>,
     pub params: BTreeMap<String, String>,
     /// The command line, without `--out` and without secrets.
-    #[serde(default)]
     pub command: Option<String>,
     /// Which of several runs of the variant this is, counted from 1.
-    #[serde(default)]
     pub repeat: Option<u16>,
     /// What limits the meaning of the verdict, such as where the samples were kept.
-    #[serde(default)]
     pub notes: Vec<String>,
     /// The exit status of the command that was watched. 128 and its number for a signal.
-    #[serde(default)]
     pub command_exit: Option<u8>,
 }
 
