@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -73,13 +74,19 @@ impl Store {
         fill: impl FnOnce(&mut BufWriter<fs::File>) -> io::Result<()>,
     ) -> Result<()> {
         let path = self.path(name);
-        let partial = path.with_added_extension("partial");
-        fs::create_dir_all(path.parent().unwrap_or(&self.dir))
-            .and_then(|()| fs::File::create(&partial).map(BufWriter::new))
-            .and_then(|mut file| fill(&mut file).and_then(|()| file.flush()))
-            .and_then(|()| fs::rename(&partial, &path))
-            .inspect_err(|_| drop(fs::remove_file(&partial)))
-            .with_context(|| format!("cannot write {}", path.display()))
+        let dir = path.parent().unwrap_or(&self.dir);
+        let write = || {
+            fs::create_dir_all(dir)?;
+            // The umask decides, as for any new file. A temporary file would be its owner's alone.
+            let permissions = fs::Permissions::from_mode(0o666);
+            let (file, partial) =
+                tempfile::Builder::new().suffix(".partial").permissions(permissions).tempfile_in(dir)?.into_parts();
+            let mut file = BufWriter::new(file);
+            fill(&mut file)?;
+            file.flush()?;
+            partial.persist(&path).map_err(io::Error::from)
+        };
+        write().with_context(|| format!("cannot write {}", path.display()))
     }
 
     /// Writes a JSON object with the format's version added.
@@ -166,5 +173,24 @@ impl Store {
         }
         samples.migrate(&stream.spec);
         Ok(samples)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_has_the_usual_mode_and_outlasts_a_write_that_fails() {
+        let dir = tempfile::tempdir().unwrap();
+        let store = Store::at(dir.path().to_owned());
+        store.write("stored", b"whole").unwrap();
+        store.write_with("stored", |file| file.write_all(b"half").and(Err(io::Error::other("no room")))).unwrap_err();
+        assert_eq!(fs::read(store.path("stored")).unwrap(), b"whole");
+        assert_eq!(names_in(dir.path()).unwrap(), ["stored"]);
+
+        fs::write(store.path("usual"), "").unwrap();
+        let mode = |name| fs::metadata(store.path(name)).unwrap().permissions().mode();
+        assert_eq!(mode("stored"), mode("usual"));
     }
 }

@@ -2,6 +2,8 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, bail};
 use nix::sys::signal::Signal;
+use procfs_core::FromRead;
+use procfs_core::process::Status;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
@@ -48,7 +50,6 @@ impl Interrupt {
 
 /// `nohup` has its command ignore a hang-up, and a handler would undo that.
 fn handles_hangup() -> bool {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let ignored = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
-    ignored.is_none_or(|mask| mask & 1 << (Signal::SIGHUP as u32 - 1) == 0)
+    let ignored = Status::from_file("/proc/self/status").map_or(0, |status| status.sigign);
+    ignored & 1 << (Signal::SIGHUP as u32 - 1) == 0
 }

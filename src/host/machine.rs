@@ -6,6 +6,8 @@ use std::path::Path;
 use nix::errno::Errno;
 use nix::sys::statvfs::statvfs;
 use nix::unistd::Pid;
+use procfs_core::FromRead;
+use procfs_core::process::Stat;
 
 /// Its content is the same for all that share a running kernel.
 pub const BOOT_ID: &str = "/proc/sys/kernel/random/boot_id";
@@ -26,28 +28,24 @@ fn process_table() -> Option<String> {
     Some(crate::model::digest::hex(table.as_bytes())[..16].to_owned())
 }
 
-/// The fields of a process's `stat` from its state on.
-pub(super) fn stat(process: &str) -> Vec<String> {
-    let stat = fs::read_to_string(format!("/proc/{process}/stat")).unwrap_or_default();
-    stat.rsplit(')').next().unwrap_or_default().split_whitespace().map(str::to_owned).collect()
+fn stat(process: &str) -> Option<Stat> {
+    Stat::from_file(format!("/proc/{process}/stat")).ok()
 }
-
-const START_TIME: usize = 19;
 
 /// Names this process, and no later one with its number.
 pub fn signature() -> Option<String> {
-    Some(format!("{} {} {}", process_table()?, std::process::id(), stat("self").get(START_TIME)?))
+    Some(format!("{} {} {}", process_table()?, std::process::id(), stat("self")?.starttime))
 }
 
 /// Whether the process with this signature still runs. `None` if it is not one of this machine.
 pub fn is_running(signature: &str) -> Option<bool> {
     let mut words = signature.split(' ');
     words.next().filter(|table| Some(*table) == process_table().as_deref())?;
-    let (process, start) = (words.next()?, words.next());
-    Some(match &stat(process)[..] {
+    let (process, start) = (words.next()?, words.next()?.parse::<u64>().ok()?);
+    Some(match stat(process) {
+        Some(stat) => stat.state != 'Z' && stat.starttime == start,
         // Another user's process may be hidden.
-        [] => nix::sys::signal::kill(Pid::from_raw(process.parse().ok()?), None) != Err(Errno::ESRCH),
-        fields => fields[0] != "Z" && start.is_none_or(|start| fields.get(START_TIME).is_some_and(|it| it == start)),
+        None => nix::sys::signal::kill(Pid::from_raw(process.parse().ok()?), None) != Err(Errno::ESRCH),
     })
 }
 

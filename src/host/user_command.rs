@@ -1,10 +1,11 @@
 //! A command of the user's that must never be killed, and must get each signal exactly once.
 
 use std::ffi::OsString;
+use std::fs::File;
 
 use anyhow::{Context, Result};
 use nix::sys::signal::{Signal, kill, killpg};
-use nix::unistd::Pid;
+use nix::unistd::{Pid, getpgrp, tcgetpgrp};
 use tokio::signal::unix::{SignalKind, signal};
 
 /// Runs it with its output on our standard error, and returns its exit status.
@@ -32,7 +33,5 @@ pub async fn run(program: &OsString, arguments: &[OsString]) -> Result<u8> {
 }
 
 fn is_in_foreground() -> bool {
-    // After the state come the parent, the group, the session, the terminal, and the terminal's group.
-    let fields = super::machine::stat("self");
-    fields.get(2).is_some_and(|group| Some(group) == fields.get(5))
+    File::open("/dev/tty").is_ok_and(|terminal| tcgetpgrp(terminal) == Ok(getpgrp()))
 }
