@@ -1,5 +1,7 @@
 //! Reports of runs whose truth is known because a test wrote their samples.
 
+mod snapshots;
+
 use std::convert::Infallible;
 
 use quick_junit::{NonSuccessKind, TestCaseStatus};
@@ -35,6 +37,7 @@ fn judge(length: i64, fails: impl Fn(i64) -> bool, patch: Value) -> RunResult {
     [usual, patch].iter().for_each(|patch| json_patch::merge(&mut history, patch));
 
     let mut samples = Samples::default();
+    samples.server = Some(([10, 96, 0, 10], 53).into());
     let right = Reply::Answer(samples.intern(Answer::Records(vec!["10.0.0.1".to_owned()]), 5));
     let sample = |at| Sample { sent: at * MS, latency: 300, reply: if fails(at) { Reply::Timeout } else { right } };
     samples.list = (0..=length).step_by(10).map(sample).collect();
