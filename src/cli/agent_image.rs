@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use serde_json::json;
 
 use super::exit::{Exit, bad_input};
-use super::{Format, print_either};
+use super::print::{Format, print_either};
 use crate::cluster::Payload;
 
 #[derive(clap::Args)]

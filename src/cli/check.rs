@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::exit::{Exit, bad_input};
-use super::scenario::key_and_value;
-use super::{Format, print_either};
+use super::params::key_and_value;
+use super::print::{Format, print_either};
 use crate::dns::corefile::Version;
 use crate::dns::lint::{self, Severity};
 use crate::dns::manifest::{File, placeholder};
@@ -40,7 +40,7 @@ pub fn run(args: &Args, format: Format) -> Result<Exit> {
     let report = linted.map_err(bad_input)?;
     print_either(format, &printable(&report.to_string()), serde_json::to_value(&report)?)?;
     let fails = report.count(Severity::Error) > 0 || args.strict && report.count(Severity::Warning) > 0;
-    Ok(if fails { Exit::Surprise } else { Exit::AsExpected })
+    Ok(if fails { Exit::Mismatch } else { Exit::AsExpected })
 }
 
 fn read(args: &Args) -> Result<Vec<File>, Diagnostic> {

@@ -2,10 +2,10 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::exit::Exit;
-use super::{Format, print_either};
-use crate::cluster::{Engine, leftovers};
+use super::print::{Format, print_either};
+use crate::cluster::kind::{Engine, leftovers};
 use crate::host::Cache;
-use crate::run::guest;
+use crate::run::provider;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,7 +20,7 @@ pub struct Args {
 pub async fn run(args: Args, format: Format) -> Result<Exit> {
     let cache = Cache::locate()?;
     let cleaned = match &args.context {
-        Some(context) => guest::clean(&super::watch::connect(context).await?).await?,
+        Some(context) => provider::clean(&super::clusters::connect(context).await?).await?,
         None => leftovers::remove_all(&cache, Engine::detect().await.ok().as_ref()).await?,
     };
     let mut text = match cleaned.removed {

@@ -1,9 +1,9 @@
 use anyhow::Result;
-use clap::{Command, CommandFactory};
+use clap::Command;
 use clap_complete::Shell;
 
 use super::exit::Exit;
-use super::{Cli, print};
+use super::print::print;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -11,9 +11,8 @@ pub struct Args {
     shell: Shell,
 }
 
-pub fn run(args: &Args) -> Result<Exit> {
+pub fn run(args: &Args, all: &Command) -> Result<Exit> {
     // The generator would offer the hidden commands too.
-    let all = Cli::command();
     let mut offered = Command::new("dnsdrill")
         .version(env!("CARGO_PKG_VERSION"))
         .args(all.get_arguments())

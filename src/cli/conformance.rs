@@ -2,12 +2,15 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::Format;
+use super::batch;
+use super::clusters::{self, Clusters};
 use super::exit::{Exit, bad_input};
-use super::scenario::{Clusters, key_and_value, require_declared, run_plans};
+use super::params::{key_and_value, require_declared};
+use super::print::Format;
 use super::topology::TopologyArgs;
 use crate::model::Span;
-use crate::scenario::step::Conformance;
+use crate::run::provider::ExistingOptions;
+use crate::scenario::step::{Arguments, Conformance};
 use crate::scenario::{IpFamily, Plan, ProxyMode};
 
 const FOR_NEW_CLUSTERS: [&str; 7] =
@@ -44,13 +47,14 @@ pub struct Args {
 
 pub fn run(args: Args, format: Format) -> Result<Exit> {
     let options = Conformance { strict: args.strict, within: args.within, ..Conformance::default() };
-    options.check().map_err(bad_input)?;
-    if let Some(context) = &args.context {
-        let (image, out) = (args.clusters.agent_image.as_deref(), args.out.as_deref());
-        return super::watch::visit(context, image, out, format, async |visit| visit.conformance(&options).await);
-    }
+    options.validate().map_err(bad_input)?;
     let plan = Plan::conformance(options, args.ip_family, args.proxy_mode);
+    let one_run = batch::Options { keep: args.clusters.keep, ..batch::Options::of_one_run(args.out, format) };
+    if let Some(context) = args.context {
+        let cluster = ExistingOptions { context, agent_image: args.clusters.agent_image, ..ExistingOptions::default() };
+        return batch::run(&[plan], clusters::existing(cluster), one_run);
+    }
     let plans = [plan.resolve(&args.topology.choice(), &args.overrides).map_err(bad_input)?];
     require_declared(&args.overrides, &plans)?;
-    run_plans(&plans, args.clusters, 1, args.out, format)
+    batch::run(&plans, async { Ok(args.clusters.provider()) }, one_run)
 }

@@ -2,8 +2,8 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::exit::Exit;
-use super::{Format, print_either};
-use crate::cluster::{EngineChoice, diagnose};
+use super::print::{Format, print_either};
+use crate::cluster::kind::{EngineChoice, diagnose};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -3,7 +3,8 @@ use std::process::ExitCode;
 
 use nix::sys::signal::Signal;
 
-use crate::analysis::verdict::{RunResult, Expectation};
+use crate::analysis::verdict::{Expectation, RunResult};
+use crate::model::Diagnostic;
 
 pub const HELP: &str = "\
 Exit codes:
@@ -16,7 +17,7 @@ Exit codes:
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Exit {
     AsExpected,
-    Surprise,
+    Mismatch,
     BadInput,
     Inconclusive,
     Interrupted(Signal),
@@ -34,7 +35,7 @@ pub fn bad_input(message: impl Display) -> anyhow::Error {
 
 impl Exit {
     pub fn of_error(error: &anyhow::Error) -> Self {
-        if error.is::<BadInput>() || error.is::<crate::cluster::topology::Unusable>() {
+        if error.is::<BadInput>() || error.is::<Diagnostic>() || error.is::<crate::cluster::topology::Unusable>() {
             Exit::BadInput
         } else {
             Exit::Inconclusive
@@ -43,9 +44,9 @@ impl Exit {
 
     pub fn of_runs(runs: &[RunResult]) -> Self {
         match runs.iter().map(|run| run.expectation).max() {
-            _ if runs.iter().any(RunResult::command_failed) => Exit::Surprise,
+            _ if runs.iter().any(RunResult::command_failed) => Exit::Mismatch,
             Some(Expectation::Met) => Exit::AsExpected,
-            Some(Expectation::Mismatch) => Exit::Surprise,
+            Some(Expectation::Mismatch) => Exit::Mismatch,
             Some(Expectation::Unknown | Expectation::Skipped) | None => Exit::Inconclusive,
         }
     }
@@ -55,7 +56,7 @@ impl From<Exit> for ExitCode {
     fn from(exit: Exit) -> Self {
         ExitCode::from(match exit {
             Exit::AsExpected => 0,
-            Exit::Surprise => 1,
+            Exit::Mismatch => 1,
             Exit::BadInput => 2,
             Exit::Inconclusive => 3,
             Exit::Interrupted(signal) => 128 + signal as u8,

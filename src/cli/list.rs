@@ -2,7 +2,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::exit::Exit;
-use super::{Format, print_either};
+use super::print::{Format, print_either};
 use crate::scenario::{Plan, Scenario, Source, builtin_topologies};
 
 pub fn run(format: Format) -> Result<Exit> {

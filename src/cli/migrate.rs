@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::exit::{Exit, bad_input};
-use super::{Format, print_either, tell};
+use super::print::{Format, print_either, tell};
 use crate::dns::corefile;
 use crate::model::{Diagnostic, Mark};
 use crate::scenario::read_text;
@@ -25,7 +25,7 @@ pub fn run(args: &Args, format: Format) -> Result<Exit> {
     let (text, file) = (read_text(&args.file).map_err(bad_input)?, args.file.display());
     let refuse = |reason: String| {
         tell(&format!("error: {reason}"));
-        Ok(Exit::Surprise)
+        Ok(Exit::Mismatch)
     };
     let upgrade = match corefile::validate_upgrade(&args.from, &args.to) {
         Ok(upgrade) => upgrade,

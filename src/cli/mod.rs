@@ -1,8 +1,10 @@
 //! Flags, output and exit codes.
 
 mod agent_image;
+mod batch;
 mod check;
 mod clean;
+mod clusters;
 mod completions;
 mod conformance;
 mod doctor;
@@ -11,8 +13,11 @@ mod limits;
 mod list;
 mod migrate;
 mod outputs;
+mod params;
+mod print;
 mod probe;
 mod report;
+mod runtime;
 mod sandbox;
 mod scenario;
 mod schema;
@@ -21,16 +26,14 @@ mod tests;
 mod topology;
 mod watch;
 
-use std::io::Write;
 use std::process::ExitCode;
 
-use anyhow::Result;
-use clap::{Parser, Subcommand, ValueEnum};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use self::exit::Exit;
+use self::print::{Format, complain};
+use self::runtime::with_runtime;
 use crate::agent::Agent;
-use crate::host::Interrupt;
-use crate::model::text::printable;
 
 /// Breaks the DNS of a real Kubernetes cluster, measures every gap in resolution, and judges it against SLOs
 #[derive(Parser)]
@@ -41,12 +44,9 @@ struct Cli {
     /// How to print the result
     #[arg(long, global = true, value_enum, default_value_t = Format::Text)]
     format: Format,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Format {
-    Text,
-    Json,
+    /// Log each command, API request and undo to standard error
+    #[arg(short, long, global = true)]
+    verbose: bool,
 }
 
 #[derive(Subcommand)]
@@ -110,7 +110,10 @@ enum Command {
 
 /// Runs dnsdrill with this process's arguments.
 pub fn main() -> ExitCode {
-    let Cli { command, format } = Cli::parse();
+    let Cli { command, format, verbose } = Cli::parse();
+    if verbose {
+        print::log_verbosely();
+    }
     let ended = match command {
         Command::Scenario(args) => scenario::run(args, format),
         Command::List => list::run(format),
@@ -125,7 +128,7 @@ pub fn main() -> ExitCode {
         Command::Clean(args) => with_runtime(async |_| clean::run(args, format).await),
         Command::Report(args) => report::run(&args, format),
         Command::Schema(args) => schema::run(&args),
-        Command::Completions(args) => completions::run(&args),
+        Command::Completions(args) => completions::run(&args, &Cli::command()),
         Command::Agent(agent) => agent.run().map(|()| Exit::AsExpected),
         #[cfg(target_os = "linux")]
         Command::NamespaceInit(options) => {
@@ -134,41 +137,4 @@ pub fn main() -> ExitCode {
     };
     crate::host::dismiss_reaper();
     ended.unwrap_or_else(|error| complain(&error)).into()
-}
-
-/// All I/O happens on this one thread, which is what lets it enter the sandbox's network.
-fn with_runtime(work: impl AsyncFnOnce(&Interrupt) -> Result<Exit>) -> Result<Exit> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    tokio::task::LocalSet::new().block_on(&runtime, async {
-        let interrupt = Interrupt::listen()?;
-        let exit = work(&interrupt).await.unwrap_or_else(|error| complain(&error));
-        Ok(interrupt.signal().map_or(exit, Exit::Interrupted))
-    })
-}
-
-fn complain(error: &anyhow::Error) -> Exit {
-    tell(&format!("error: {error:#}"));
-    Exit::of_error(error)
-}
-
-/// Writes a line to standard error.
-fn tell(line: &str) {
-    writeln!(std::io::stderr(), "{}", printable(line)).ok();
-}
-
-/// Writes a result to standard output. A reader that has had enough is no error.
-fn print(text: &str) -> Result<()> {
-    let mut stdout = std::io::stdout();
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
-            Err(anyhow::Error::new(error).context("cannot print the result"))
-        }
-        _ => Ok(()),
-    }
-}
-
-/// Prints a result as text, or as a JSON document with its schema's version.
-fn print_either(format: Format, text: &str, mut json: serde_json::Value) -> Result<()> {
-    json["schemaVersion"] = crate::report::SCHEMA_VERSION.into();
-    if format == Format::Text { print(text) } else { print(&format!("{json:#}\n")) }
 }

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 
 use super::exit::{Exit, bad_input};
-use super::{Format, complain, print, tell};
+use super::print::{Format, complain, print, tell};
 use crate::history::Store;
 use crate::report::Report;
 
@@ -56,7 +56,7 @@ pub fn release_folder(chosen: Option<&Path>, out: &Path) {
 
 /// Prints the result and writes every report. `outcome` is what went wrong outside of the runs.
 ///
-/// One output that fails keeps none of the others back, and a surprise wins over any such trouble.
+/// One output that fails keeps none of the others back, and a mismatch wins over any such trouble.
 pub fn publish(report: &Report<'_>, out: &Path, format: Format, outcome: Result<()>) -> Exit {
     let summary = report.markdown();
     let write = |name: &str, content: &str| Store::at(out.to_owned()).write(name, content.as_bytes());
@@ -72,7 +72,7 @@ pub fn publish(report: &Report<'_>, out: &Path, format: Format, outcome: Result<
     ];
     let troubles: Vec<Exit> = outcomes.iter().filter_map(|outcome| outcome.as_ref().err()).map(complain).collect();
     let exit = Exit::of_runs(report.runs());
-    troubles.first().copied().filter(|_| exit != Exit::Surprise).unwrap_or(exit)
+    troubles.first().copied().filter(|_| exit != Exit::Mismatch).unwrap_or(exit)
 }
 
 /// GitHub Actions shows this file on the page of a job.

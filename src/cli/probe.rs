@@ -1,26 +1,20 @@
 use std::net::{Ipv6Addr, SocketAddr};
-use std::sync::atomic::Ordering;
-use std::sync::mpsc;
 
 use anyhow::Result;
-use bytes::Bytes;
 use clap::ValueEnum;
 use hickory_proto::rr::RecordType;
 
 use super::exit::{Exit, bad_input};
 use super::limits::LimitArgs;
-use super::{Format, print, tell, with_runtime};
-use crate::agent::probe::{self, Control};
-use crate::analysis::verdict;
-use crate::history::{About, History, Recording, Source, StepRecord, Stream};
-use crate::host::{Interrupt, Screen};
-use crate::model::conntrack::Table;
-use crate::model::{
-    self, Client, Deadline, Diagnostic, Expected, Objective, QueryType, SECOND, Slo, Span, StreamSpec, Truth,
-    TruthChange,
-};
+use super::print::{Format, print};
+use super::runtime::with_runtime;
+use crate::history::Stream;
+use crate::model::{self, Client, Diagnostic, Expected, QueryType, Span, StreamSpec, Truth, TruthChange};
 use crate::report::{self, Report};
-use crate::scenario::Ask;
+use crate::run::Batch;
+use crate::run::provider::Local;
+use crate::scenario::step::ObserveUntilSignal;
+use crate::scenario::{Action, Ask, Plan, Step};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -68,30 +62,26 @@ enum Socket {
 }
 
 pub fn run(args: Args, format: Format) -> Result<Exit> {
-    let mut history = plan(&args).map_err(bad_input)?;
-    let settings: String = Table::FILES.iter().filter_map(|file| std::fs::read_to_string(file).ok()).collect();
-    if let Some(table) = Table::parse(&settings).map(|table| table.for_as_long_as(args.duration)) {
-        history.about.notes.extend(table.admit([(String::new(), &history.streams[0].spec)], 0).map_err(bad_input)?);
-        history.about.notes.iter().for_each(|note| tell(&format!("warning: {note}")));
-    }
+    let stream = stream(&args).map_err(bad_input)?;
+    let slo = args.limits.slo(stream.spec.interval).map_err(bad_input)?;
+    // With --previous the record has changed as the run starts.
+    let id = (!args.previous.is_empty()).then_some("change");
+    let steps = vec![Step::new(id, Action::ObserveUntilSignal(ObserveUntilSignal(Some(args.duration))))];
+    let plans = [Plan { slo, steps, probes: Vec::new(), ..Plan::new("probe") }];
+    let mut machine = Local::new(stream, args.duration).map_err(bad_input)?;
     with_runtime(async |interrupt| {
-        let segment = record(&args, &history.streams[0], interrupt).await?;
-        let load = || {
-            let mut samples = Recording::default();
-            samples.add(Source::Memory(segment.clone()), 0).map(|()| samples)
-        };
-        add_times(&mut history, &load()?);
-        let results = [verdict::judge(&history, |_| load())?];
+        let (results, outcome) = Batch { out: None, jobs: 1, keep: false, interrupt }.run(&plans, &mut machine).await;
+        outcome?;
+        let outages: String = results.iter().flat_map(|result| &result.streams).map(report::outages).collect();
         print(&match format {
             Format::Json => Report::of(&results).json(),
-            Format::Text => report::outages(&results[0].streams[0]) + &Report::of(&results).text(),
+            Format::Text => outages + &Report::of(&results).text(),
         })?;
         Ok(Exit::of_runs(&results))
     })
 }
 
-/// A history with all but its times.
-fn plan(args: &Args) -> Result<History, Diagnostic> {
+fn stream(args: &Args) -> Result<Stream, Diagnostic> {
     let client = match args.socket {
         _ if args.tcp => Client::Tcp,
         _ if args.resolver => Client::Hickory,
@@ -129,49 +119,5 @@ fn plan(args: &Args) -> Result<History, Diagnostic> {
         interval,
         timeout,
     };
-    Ok(History {
-        about: About { scenario: "probe".to_owned(), variant: "default".to_owned(), ..About::default() },
-        slo: args.limits.slo(interval)?,
-        versions: [("dnsdrill".to_owned(), env!("CARGO_PKG_VERSION").to_owned())].into(),
-        streams: vec![Stream::new("probe", "local", spec, truth)],
-        ..History::default()
-    })
-}
-
-async fn record(args: &Args, stream: &Stream, interrupt: &Interrupt) -> Result<Bytes> {
-    let progress = Screen::new().job("probe");
-    progress.begin(format!(
-        "asking {} for {} every {}, for {}",
-        args.server, args.name, stream.spec.interval, args.duration
-    ));
-    let control = Control { duration: Some(args.duration), ..Control::default() };
-    let (stop, spec) = (control.stop.clone(), stream.spec.clone());
-    let (output, chunks) = mpsc::channel();
-    let mut probing = tokio::task::spawn_blocking(move || probe::run(&spec, control, output));
-    tokio::select! {
-        ended = &mut probing => ended??,
-        () = interrupt.arrived() => {
-            stop.store(true, Ordering::Relaxed);
-            probing.await??;
-        }
-    }
-    Ok(chunks.iter().flatten().collect())
-}
-
-fn add_times(history: &mut History, samples: &Recording) {
-    let stream = &mut history.streams[0];
-    let (start, interval) = (samples.summary().starts.first().copied().unwrap_or_default(), stream.spec.interval);
-    // Slots that were missed after the last sample belong to the run too: nothing shows that all was well in them.
-    let last = samples.last_sent().unwrap_or(start);
-    (history.start, history.end) = (start, last + samples.missed(|at| at >= last) as i64 * interval.micros());
-
-    // With --previous the record has changed as the run starts, and the new answer must come before it ends.
-    if let Some(change) = stream.truth.changes.first_mut() {
-        (change.begun, change.done) = (start, start);
-        let step =
-            StepRecord::begin(Some("change".to_owned()), "observe".to_owned(), "await the new answer".to_owned());
-        history.steps.push(StepRecord { start, end: history.end, ..step });
-        let within = Span::secs(((history.end - start + interval.micros()) / SECOND) as u64 + 1);
-        history.slo.push(Slo::new(Objective::MaxPropagation(Deadline { after: "change".to_owned(), within })));
-    }
+    Ok(Stream::new("probe", "local", spec, truth))
 }

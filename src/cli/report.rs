@@ -2,10 +2,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::Format;
 use super::exit::{Exit, bad_input};
 use super::outputs::{claim_folder, publish};
-use super::scenario::{key_and_value, require_declared};
+use super::params::{key_and_value, require_declared};
+use super::print::Format;
 use crate::analysis::SloOverride;
 use crate::analysis::verdict::RunResult;
 use crate::history::{self, History, Store};

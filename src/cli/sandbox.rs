@@ -6,9 +6,9 @@ use nix::sys::signal::kill;
 use nix::unistd::Pid;
 
 use super::exit::{Exit, bad_input};
-use crate::cluster::{EngineChoice, Session};
+use crate::cluster::kind::{EngineChoice, Session};
 use crate::host::{Interrupt, Screen, exit_code};
-use crate::run::DEFAULT_KUBERNETES;
+use crate::run::provider::DEFAULT_KUBERNETES;
 use crate::scenario::KubernetesVersion;
 
 /// How long an interrupted command may take to clean up.

@@ -4,17 +4,17 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::json;
 
+use super::batch;
+use super::clusters::Clusters;
 use super::exit::{Exit, bad_input};
-use super::outputs::{claim_folder, publish, release_folder};
+use super::params::{key_and_value, require_declared};
+use super::print::{Format, print_either};
+use super::runtime::with_runtime;
 use super::topology::TopologyArgs;
-use super::{Format, print_either, with_runtime};
-use crate::cluster::EngineChoice;
 use crate::host::Screen;
-use crate::model::Diagnostic;
 use crate::model::text::{self, printable};
-use crate::report::Report;
-use crate::run;
-use crate::scenario::{Action, KubernetesVersion, Plan, Scenario, Source};
+use crate::run::default_jobs;
+use crate::scenario::{Action, Plan, Scenario, Source};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -48,32 +48,6 @@ pub struct Args {
     clusters: Clusters,
 }
 
-/// How the clusters are made.
-#[derive(clap::Args)]
-pub struct Clusters {
-    /// Leave the clusters running, until `dnsdrill clean`
-    #[arg(long)]
-    keep: bool,
-    /// The release of Kubernetes, instead of the scenario's [default: 1.34]
-    #[arg(long, value_name = "X.Y")]
-    kubernetes: Option<KubernetesVersion>,
-    /// A kind node image, instead of the one for that release
-    #[arg(long, value_name = "REF", conflicts_with = "kubernetes")]
-    node_image: Option<String>,
-    /// The agent's image, for nodes that cannot run this binary. For new clusters it may be an archive
-    #[arg(long, value_name = "REF")]
-    pub agent_image: Option<String>,
-    /// Where the clusters run
-    #[arg(long, value_enum, default_value_t = EngineChoice::Auto)]
-    engine: EngineChoice,
-}
-
-pub(super) fn key_and_value(text: &str) -> Result<(String, String), Diagnostic> {
-    text.split_once('=')
-        .map(|(key, value)| (key.to_owned(), value.to_owned()))
-        .ok_or_else(|| Diagnostic::new("write KEY=VALUE"))
-}
-
 pub fn run(args: Args, format: Format) -> Result<Exit> {
     let plans = plans(&args)?;
     if args.dry_run {
@@ -91,27 +65,9 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
         });
     }
     let plans: Vec<Plan> = plans.iter().flat_map(|plan| plan.repeated(args.repeat.get())).collect();
-    run_plans(&plans, args.clusters, args.jobs.map_or_else(run::default_jobs, usize::from), args.out, format)
-}
-
-pub fn run_plans(
-    plans: &[Plan],
-    clusters: Clusters,
-    jobs: usize,
-    chosen: Option<PathBuf>,
-    format: Format,
-) -> Result<Exit> {
-    let out = claim_folder(chosen.as_deref())?;
-    let Clusters { keep, kubernetes, node_image, agent_image, engine } = clusters;
-    let options = run::Options { engine, kubernetes, node_image, agent_image, jobs, keep };
-    with_runtime(async |interrupt| {
-        let (results, outcome) = run::run_all(plans, &options, &out, interrupt).await;
-        if results.is_empty() {
-            release_folder(chosen.as_deref(), &out);
-            return outcome.map(|()| Exit::Inconclusive);
-        }
-        Ok(publish(&Report::of(&results), &out, format, outcome))
-    })
+    let jobs = args.jobs.map_or_else(default_jobs, usize::from);
+    let options = batch::Options { out: args.out, jobs, keep: args.clusters.keep, format };
+    batch::run(&plans, async { Ok(args.clusters.provider()) }, options)
 }
 
 fn plans(args: &Args) -> Result<Vec<Plan>> {
@@ -140,17 +96,6 @@ fn plans(args: &Args) -> Result<Vec<Plan>> {
 
     require_declared(&args.overrides, &plans)?;
     Ok(plans)
-}
-
-pub(super) fn require_declared(overrides: &[(String, String)], plans: &[Plan]) -> Result<()> {
-    let declared: std::collections::BTreeSet<&String> = plans.iter().flat_map(|plan| plan.params.keys()).collect();
-    if let Some((unknown, _)) = overrides.iter().find(|(name, _)| !declared.contains(name)) {
-        return Err(bad_input(format!(
-            "there is no parameter {unknown:?} to set\n  help: {}",
-            text::suggest(unknown, declared)
-        )));
-    }
-    Ok(())
 }
 
 /// Each plan as a scenario file of its own, under an outline in comments.

@@ -2,7 +2,7 @@ use anyhow::Result;
 use clap::ValueEnum;
 
 use super::exit::Exit;
-use super::print;
+use super::print::print;
 use crate::{report, scenario};
 
 #[derive(clap::Args)]

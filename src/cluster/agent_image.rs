@@ -1,11 +1,14 @@
 //! How pods run the agent.
 
-use serde_json::{Value, json};
+use k8s_openapi::api::core::v1::{
+    Capabilities, Container, Pod, PodSecurityContext, PodSpec, SeccompProfile, SecurityContext, Toleration,
+};
+use kube::ResourceExt;
 
-use super::agent_command;
-use crate::dns::manifest::{self, list_at, text_at};
+use super::api::PodState;
+use super::payload::{Payload, agent_command};
 
-const NOBODY: u32 = 65534;
+const NOBODY: i64 = 65534;
 
 #[derive(Clone)]
 pub struct AgentImage {
@@ -15,39 +18,58 @@ pub struct AgentImage {
 }
 
 impl AgentImage {
-    /// The `spec` of a pod that tolerates every taint, has no token, and meets Pod Security's level `restricted`.
-    pub fn pod_spec(&self, arguments: &[&str]) -> Value {
-        json!({
-            "tolerations": [{"operator": "Exists"}],
-            "nodeSelector": {"kubernetes.io/os": "linux"},
-            "automountServiceAccountToken": false,
-            "enableServiceLinks": false,
-            "terminationGracePeriodSeconds": 1,
-            "securityContext": {"runAsNonRoot": true, "runAsUser": NOBODY, "seccompProfile": {"type": "RuntimeDefault"}},
-            "containers": [{
-                "name": "agent",
-                "image": self.name,
-                "imagePullPolicy": if self.is_pushed { "IfNotPresent" } else { "Never" },
-                "command": agent_command(arguments),
-                "securityContext": {"allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]}},
-            }],
-        })
+    /// The image of a payload that has been put on the nodes.
+    pub fn loaded(payload: &Payload) -> Self {
+        Self { name: payload.image_name.clone(), is_pushed: false }
+    }
+
+    /// A pod that tolerates every taint, has no token, and meets Pod Security's level `restricted`.
+    pub fn pod_spec(&self, arguments: &[&str]) -> PodSpec {
+        let agent = Container {
+            name: "agent".into(),
+            image: Some(self.name.clone()),
+            image_pull_policy: Some(if self.is_pushed { "IfNotPresent" } else { "Never" }.into()),
+            command: Some(agent_command(arguments).into_iter().map(String::from).collect()),
+            security_context: Some(SecurityContext {
+                allow_privilege_escalation: Some(false),
+                capabilities: Some(Capabilities { drop: Some(vec!["ALL".into()]), add: None }),
+                ..Default::default()
+            }),
+            ..Default::default()
+        };
+        PodSpec {
+            containers: vec![agent],
+            tolerations: Some(vec![Toleration { operator: Some("Exists".into()), ..Default::default() }]),
+            node_selector: Some([("kubernetes.io/os".into(), "linux".into())].into()),
+            automount_service_account_token: Some(false),
+            enable_service_links: Some(false),
+            termination_grace_period_seconds: Some(1),
+            security_context: Some(PodSecurityContext {
+                run_as_non_root: Some(true),
+                run_as_user: Some(NOBODY),
+                seccomp_profile: Some(SeccompProfile { type_: "RuntimeDefault".into(), localhost_profile: None }),
+                ..Default::default()
+            }),
+            ..Default::default()
+        }
     }
 
     /// Why waiting for one of these pods is of no use, if that is so.
-    pub fn hopeless(&self, pod: &Value) -> Option<String> {
-        let node = text_at(pod, "spec/nodeName");
-        let state = list_at(pod, "status/containerStatuses").first().map_or(&Value::Null, |status| &status["state"]);
-        match text_at(state, "waiting/reason") {
-            "ErrImageNeverPull" | "ImagePullBackOff" | "InvalidImageName" => Some(format!(
+    pub fn hopeless(&self, pod: &Pod) -> Option<String> {
+        let (node, status) = (pod.node()?, pod.status.as_ref()?);
+        let state = pod.containers().first().and_then(|container| container.state.clone()).unwrap_or_default();
+        let waiting = state.waiting.unwrap_or_default();
+        match waiting.reason.as_deref() {
+            Some("ErrImageNeverPull" | "ImagePullBackOff" | "InvalidImageName") => Some(format!(
                 "{node} cannot get the agent's image {}: {}\n  help: write it with `dnsdrill agent-image`, push it, and name it with --agent-image",
                 self.name,
-                text_at(state, "waiting/message")
+                waiting.message.unwrap_or_default()
             )),
-            "CrashLoopBackOff" => Some(format!("the agent keeps crashing on {node}")),
-            _ if pod["status"]["phase"] == "Failed" => {
-                let said = [text_at(pod, "status/message"), text_at(state, "terminated/message")].concat();
-                Some(format!("the pod {} has failed on {node}: {said}", manifest::name(pod)))
+            Some("CrashLoopBackOff") => Some(format!("the agent keeps crashing on {node}")),
+            _ if status.phase.as_deref() == Some("Failed") => {
+                let said = [status.message.clone(), state.terminated.and_then(|ended| ended.message)];
+                let said: String = said.into_iter().flatten().collect();
+                Some(format!("the pod {} has failed on {node}: {said}", pod.name_any()))
             }
             _ => None,
         }

@@ -10,7 +10,7 @@ use crate::host::{Command, archive};
 use crate::model::digest;
 
 /// A script that runs dnsdrill on a node.
-pub const AGENT_ON_NODE: &str = "/opt/dnsdrill/agent";
+pub(super) const AGENT_ON_NODE: &str = "/opt/dnsdrill/agent";
 const BINARY: &str = "/opt/dnsdrill/dnsdrill";
 const LOADER: &str = "/opt/dnsdrill/loader";
 const NAME_SERVICES: [&str; 3] = ["libnss_dns.so.2", "libnss_files.so.2", "libresolv.so.2"];
@@ -52,11 +52,6 @@ fn architecture() -> &'static str {
 }
 
 impl Payload {
-    /// The image, once it has been put on the nodes.
-    pub fn loaded_image(&self) -> super::AgentImage {
-        super::AgentImage { name: self.image_name.clone(), is_pushed: false }
-    }
-
     /// Without a name, the image is named after its content.
     pub async fn pack(name: Option<&str>) -> Result<Self> {
         ensure!(

@@ -23,11 +23,15 @@ impl Interrupt {
             let (mut arrivals, interrupt) = (signal(SignalKind::from_raw(number as i32))?, interrupt.clone());
             tokio::spawn(async move {
                 arrivals.recv().await;
-                interrupt.signal.get_or_init(|| number);
-                interrupt.token.cancel();
+                interrupt.raise(number);
             });
         }
         Ok(interrupt)
+    }
+
+    pub fn raise(&self, signal: Signal) {
+        self.signal.get_or_init(|| signal);
+        self.token.cancel();
     }
 
     pub fn signal(&self) -> Option<Signal> {

@@ -14,7 +14,8 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Child;
 
 use super::reaper::{self, ProcessGroupGuard};
-use crate::model::secret::redact_keys;
+use crate::model::secret::{redact_argument, redact_keys};
+use crate::model::text::printable;
 
 const DEFAULT_DEADLINE: Duration = Duration::from_secs(120);
 const LINES_IN_ERRORS: usize = 15;
@@ -85,11 +86,12 @@ impl Command {
         Self { deadline, ..self }
     }
 
-    /// A line to paste into a shell.
+    /// A line to paste into a shell, but for its secrets.
     fn line(&self) -> String {
         let command = self.inner.as_std();
         let words = [command.get_program()].into_iter().chain(command.get_args()).map(OsStr::to_string_lossy);
         words
+            .map(|word| redact_argument(&word))
             .map(|word| shlex::try_quote(&word).map_or_else(|_| word.to_string(), Into::into))
             .collect::<Vec<_>>()
             .join(" ")
@@ -97,6 +99,7 @@ impl Command {
 
     /// Starts the process and leaves its pipes, and any deadline, to the caller.
     pub fn spawn(mut self) -> Result<Running> {
+        tracing::debug!("running {}", printable(&self.line()).replace('\n', "\\n"));
         let (child, guard) =
             reaper::spawn(&mut self.inner).with_context(|| format!("cannot start `{}`", self.line()))?;
         Ok(Running { child, guard: Some(guard) })

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::time::{Duration, Instant};
 
-use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
 use crate::model::text::printable;
 
@@ -22,7 +22,10 @@ pub struct Progress {
 
 impl Screen {
     pub fn new() -> Self {
-        Self { bars: MultiProgress::new(), start: Instant::now() }
+        // The lines of the verbose log would tear the spinners.
+        let is_verbose = tracing::enabled!(tracing::Level::DEBUG);
+        let target = if is_verbose { ProgressDrawTarget::hidden() } else { ProgressDrawTarget::stderr() };
+        Self { bars: MultiProgress::with_draw_target(target), start: Instant::now() }
     }
 
     pub fn job(&self, title: &str) -> Progress {

@@ -1,5 +1,9 @@
-//! What asks and watches in a cluster while a run goes on.
+//! What asks and watches while a run goes on, and writes down what it sees.
 
 pub mod conformance;
-pub mod observer;
+pub mod evidence;
+mod observer;
 pub mod probes;
+mod recorder;
+
+pub use recorder::{Recorded, Recorder};

@@ -2,6 +2,7 @@
 
 mod answer;
 pub mod assets;
+mod capability;
 mod clauses;
 mod conformance;
 pub mod conntrack;
@@ -22,6 +23,7 @@ mod time;
 pub mod yaml;
 
 pub use answer::{Answer, Expected, Truth, TruthChange};
+pub use capability::Capability;
 pub use clauses::Clause;
 pub use conformance::{Check, CheckVerdict, Level};
 pub use diagnostic::{Diagnostic, Diagnostics};

@@ -6,6 +6,8 @@ use regex::Regex;
 
 pub const REDACTED: &str = "(redacted)";
 const SECRET_WORDS: [&str; 5] = ["secret", "token", "password", "credential", "key"];
+/// The user and the password in a URL.
+static LOGIN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"://[^/\s]+@").expect("the pattern is valid"));
 
 /// Whether a name says that its value is secret.
 pub fn is_secret(name: &str) -> bool {
@@ -23,12 +25,19 @@ pub fn redact_lines(text: &str) -> String {
     text.split_inclusive('\n').map(redact).collect()
 }
 
+/// Hides what is secret in one argument of a command.
+pub fn redact_argument(argument: &str) -> String {
+    match argument.split_once('=') {
+        Some((name, _)) if is_secret(name) && !name.contains(char::is_whitespace) => format!("{name}={REDACTED}"),
+        _ => redact_keys(&LOGIN.replace_all(argument, format!("://{REDACTED}@"))),
+    }
+}
+
 /// Whether a line of a file, counted from 0, may hold a secret. The file may be broken, so this errs towards yes.
 pub fn may_be_on_line(text: &str, index: usize) -> bool {
     static ANYWHERE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"(?i-u)kind["']?\s*:\s*["']?Secret|stringData|PRIVATE KEY-----"#).expect("the pattern is valid")
     });
-    static LOGIN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"://[^/\s]+@").expect("the pattern is valid"));
     let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t', '-']).len();
     // The line itself, last, after those that it is nested under.
     let mut nesting: Vec<&str> = Vec::new();
@@ -95,4 +104,15 @@ fn a_plugins_credentials_are_hidden_and_the_rest_of_a_corefile_is_kept() {
     let corefile =
         |secret| format!("keycloak.test:53 {{\n\troute53 a.test.:Z1 {{\n\t\taws_access_key {secret}\n\t}}\n}}");
     assert_eq!(redact_lines(&corefile("ID hunter2")), corefile(REDACTED));
+}
+
+#[cfg(test)]
+#[rstest::rstest]
+#[case("API_TOKEN=hunter2", "API_TOKEN=(redacted)")]
+#[case("--password=hunter2", "--password=(redacted)")]
+#[case("abcdef.0123456789abcdef", "(redacted)")]
+#[case("https://me:hunter2@charts.test/dns", "https://(redacted)@charts.test/dns")]
+#[case("KUBECONFIG=/etc/kubernetes/admin.conf", "KUBECONFIG=/etc/kubernetes/admin.conf")]
+fn a_secret_argument_is_hidden(#[case] argument: &str, #[case] shown: &str) {
+    assert_eq!(redact_argument(argument), shown);
 }

@@ -20,7 +20,7 @@ impl Plan {
             params: params.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect(),
             cluster: ClusterSpec { workers: 1, ip_family, proxy_mode, ..ClusterSpec::default() },
             probes: Vec::new(),
-            steps: vec![Step { id: None, remedy: false, action: Action::Conformance(options) }],
+            steps: vec![Step::new(None, Action::Conformance(options))],
             ..Plan::new("conformance")
         }
     }

@@ -19,6 +19,7 @@ mod target;
 mod tests;
 mod topology;
 mod validate;
+mod watch;
 
 pub use cluster::{ClusterSpec, KubernetesVersion};
 #[cfg(test)]

@@ -22,6 +22,12 @@ pub enum NodeRef {
     },
 }
 
+impl NodeRef {
+    pub fn selector(&self) -> Option<NodeSelector> {
+        if let NodeRef::Named(selector) = self { Some(*selector) } else { None }
+    }
+}
+
 impl<'de> Deserialize<'de> for NodeRef {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         #[derive(Deserialize)]

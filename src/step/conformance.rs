@@ -2,18 +2,24 @@
 
 use anyhow::Result;
 
-use super::{Done, Stage};
+use super::context::{Done, StepContext};
 use crate::cluster::ObjectId;
 use crate::measure::conformance::Suite;
 use crate::scenario::step::Conformance;
 
-pub async fn run(stage: &mut Stage<'_>, options: &Conformance) -> Result<Done> {
-    let (api, namespace) = (&stage.cluster.api, stage.unique("dnsdrill"));
-    api.create_namespace(&namespace, serde_json::json!({})).await?;
-    let suite =
-        Suite { api, image: &stage.home.image, namespace: &namespace, options, step: stage.history.steps.len() };
-    let (checks, note) = suite.run(|node| stage.history.is_on(node)).await?;
-    stage.history.checks.extend(checks);
-    api.delete(&ObjectId::new("namespace", "", &namespace), false).await?;
+pub async fn run(context: &StepContext<'_>, options: &Conformance) -> Result<Done> {
+    let (api, own) = (&context.cluster.api, &context.namespace);
+    // The suite needs a namespace of which no server has anything in its cache.
+    let is_unused = context.plan.probes.is_empty() && context.number.get() == 1;
+    let namespace = if is_unused { own.name.clone() } else { context.unique(&own.name) };
+    if !is_unused {
+        context.will_restore(&ObjectId::new("namespace", "", &namespace)).await?;
+        api.create_namespace(&namespace).await?;
+    }
+    let step = context.recorder.history().steps.len();
+    let suite = Suite { api, image: &own.image, namespace: &namespace, options, step };
+    let (checks, note) = suite.run(|node| context.is_on(node)).await?;
+    context.recorder.amend(|history| history.checks.extend(checks));
+    context.undo.undo_step(&context.cluster, context.number.get()).await?;
     Ok(Done::Noting(note))
 }

@@ -7,12 +7,12 @@ use anyhow::{Context, Result, bail};
 use futures::TryStreamExt;
 use k8s_openapi::api::core::v1::Pod;
 use kube::api::{AttachParams, ListParams, LogParams, WatchEvent, WatchParams};
-use kube::core::{DynamicObject, Request, Resource};
-use serde_json::Value;
+use kube::core::{DynamicObject, ObjectList, Request, Resource};
+use serde::de::DeserializeOwned;
 use tokio::time::timeout;
 
-use super::{Api, CALL_DEADLINE, ObjectId};
-use crate::dns::manifest::{list_at, text_at};
+use super::client::{Api, CALL_DEADLINE, ObjectId};
+use super::typed::kind_of;
 use crate::host::Pipes;
 use crate::model::{Micros, Range, now};
 
@@ -22,11 +22,11 @@ const WATCH_DEADLINE: Duration = Duration::from_secs(WATCH_SECONDS as u64 + 2);
 const LIST_DEADLINE: Duration = Duration::from_secs(20);
 const MOST_LOG_LINES: i64 = 2000;
 
-pub enum Seen {
+pub enum Seen<K> {
     /// Every object that there is.
-    All(Vec<Value>),
-    Changed(Value),
-    Deleted(Value),
+    All(Vec<K>),
+    Changed(K),
+    Deleted(K),
     /// What changed in this time is seen late, or not at all.
     Blind(Range),
 }
@@ -42,8 +42,11 @@ struct Cursor {
 impl Api {
     /// Tells of every change to the objects of a kind, through any outage of the API. It ends only if there is no such
     /// kind, or no permission to watch it.
-    pub async fn follow(&self, kind: &str, namespace: Option<&str>, mut tell: impl FnMut(Seen)) -> anyhow::Error {
-        let request = match self.resource(kind).await {
+    pub async fn follow<K>(&self, namespace: Option<&str>, mut tell: impl FnMut(Seen<K>)) -> anyhow::Error
+    where
+        K: Resource<DynamicType = ()> + Clone + DeserializeOwned,
+    {
+        let request = match self.resource(&kind_of::<K>()).await {
             Ok((resource, _)) => Request::new(DynamicObject::url_path(&resource, namespace)),
             Err(error) => return error,
         };
@@ -64,23 +67,26 @@ impl Api {
         }
     }
 
-    async fn watch_once(&self, request: &Request, cursor: &mut Cursor, tell: &mut impl FnMut(Seen)) -> Result<()> {
+    async fn watch_once<K>(&self, request: &Request, cursor: &mut Cursor, tell: &mut impl FnMut(Seen<K>)) -> Result<()>
+    where
+        K: Resource + Clone + DeserializeOwned,
+    {
         if cursor.version.is_none() {
-            let list: Value =
+            let list: ObjectList<K> =
                 timeout(LIST_DEADLINE, self.client.request(request.list(&ListParams::default())?)).await??;
-            cursor.version = Some(text_at(&list, "metadata/resourceVersion").to_owned());
-            tell(Seen::All(list_at(&list, "items").to_vec()));
+            cursor.version = Some(list.metadata.resource_version.context("the list has no version")?);
+            tell(Seen::All(list.items));
         }
         let request =
             request.watch(&WatchParams::default().timeout(WATCH_SECONDS), cursor.version.as_deref().unwrap_or("0"))?;
         let watch = async {
-            let mut events = pin!(self.client.request_events::<Value>(request).await?);
+            let mut events = pin!(self.client.request_events::<K>(request).await?);
             if std::mem::take(&mut cursor.broken) {
                 tell(Seen::Blind(Range::new(cursor.current, now())));
             }
             cursor.current = now();
             while let Some(event) = events.try_next().await? {
-                let version = |object: &Value| Some(text_at(object, "metadata/resourceVersion").to_owned());
+                let version = |object: &K| object.meta().resource_version.clone();
                 match event {
                     WatchEvent::Added(object) | WatchEvent::Modified(object) => {
                         cursor.version = version(&object);
@@ -116,6 +122,7 @@ impl Api {
     /// Starts a process in a pod that has one container.
     pub async fn exec(&self, pod: &ObjectId, command: &[&str]) -> Result<Pipes> {
         let pods = kube::Api::<Pod>::namespaced(self.client.clone(), &pod.namespace);
+        tracing::debug!("API: exec in {pod}");
         let options = AttachParams::default().stdin(true).stderr(false).max_stdout_buf_size(1 << 16);
         let started = self.retry(async || pods.exec(&pod.name, command.to_vec(), &options).await).await;
         let mut process = started.with_context(|| format!("cannot start a process in {pod}"))?;

@@ -7,9 +7,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::MAPPED_ROOT;
 use crate::host::{Poll, Workspace, poll_until};
 
+/// The host's id for root in the sandbox. Its other ids follow.
+pub const MAPPED_ROOT: u32 = 1_000_000;
 /// The child that holds the sandbox's own processes, since a cgroup that hands down controllers may hold none.
 pub const LEAF: &str = "init";
 

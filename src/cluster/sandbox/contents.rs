@@ -10,7 +10,9 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::{MAPPED_ROOT, Sandbox, pins, prerequisites};
+use super::cgroup::MAPPED_ROOT;
+use super::engine::{self, Sandbox};
+use super::{pins, prerequisites};
 use crate::host::{Cache, Command, Progress, Workspace};
 use crate::model::text;
 use crate::model::{assets, digest};
@@ -51,6 +53,13 @@ pub fn node_image(version: KubernetesVersion) -> Result<String> {
 }
 
 impl Contents {
+    /// Starts an engine that holds the node images.
+    pub async fn start(&self, cache: &Cache, workspace: &Workspace) -> Result<Sandbox> {
+        let data = workspace.dir().join("docker");
+        self.seed(cache, &data).await?;
+        Sandbox::start(cache, workspace, &self.engine, &data).await
+    }
+
     pub async fn provide(
         cache: &Cache,
         workspace: &Workspace,
@@ -228,7 +237,7 @@ impl Builder<'_> {
             self.progress.begin("making the node image");
             let sandbox = Sandbox::start(self.cache, self.workspace, engine, &dir.join("docker")).await?;
             import(&sandbox, &dir.join("rootfs.tar"), &node_image(version)?).await?;
-            super::remove(self.workspace).await?;
+            engine::remove(self.workspace).await?;
             Ok(fs::remove_file(dir.join("rootfs.tar"))?)
         };
         let name = self.name("node", &format!("{release} {COREDNS} {ETCD} {LOAD_BALANCER}"));

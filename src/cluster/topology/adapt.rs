@@ -9,7 +9,8 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::dump;
-use crate::cluster::{DOMAIN, SYSTEM_NAMESPACE};
+use crate::cluster::SYSTEM_NAMESPACE;
+use crate::cluster::kind::DOMAIN;
 use crate::dns::corefile::Inspection;
 use crate::dns::manifest::dns::{self, Program, Server};
 use crate::dns::manifest::{self, rbac, text_at};

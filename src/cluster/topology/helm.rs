@@ -9,7 +9,8 @@ use futures::future::try_join_all;
 use serde_json::{Value, json};
 
 use super::images::{self, CoreDns};
-use crate::cluster::{Cluster, Node};
+use crate::cluster::handle::Cluster;
+use crate::cluster::node::Node;
 use crate::dns::manifest::{self, dns, list_at, split_image, text_at};
 use crate::host::Command;
 use crate::scenario::{Chart, Plan};
@@ -66,12 +67,15 @@ pub(super) async fn install(cluster: &Cluster, chart: &Chart, objects: &[Value],
     }
     let dir = crate::host::scratch_dir()?;
     let program = chart.program.to_str().context("the path of helm is not UTF-8")?;
-    let helm = without_plugins(isolated(cluster.local_command(program))).env("KUBECACHEDIR", dir.path()).arg("install");
+    let helm = without_plugins(isolated(cluster.kubeconfig()?.command(program)))
+        .env("KUBECACHEDIR", dir.path())
+        .arg("install");
     with_chart(helm, chart, dir.path())?.deadline(Duration::from_secs(360)).run().await.map(drop)
 }
 
 /// Makes an image known on a node by another name as well.
 async fn alias(node: &Node, image: &str, name: &str) -> Result<()> {
+    let node = node.shell()?;
     let (image, name) = (images::qualified(image), images::qualified(name));
     let tag = ["ctr", "--namespace", "k8s.io", "images", "tag", "--force", "--", &image, &name];
     if node.run(&tag).await.is_err() {

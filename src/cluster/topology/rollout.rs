@@ -3,10 +3,11 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
-use serde_json::Value;
+use k8s_openapi::api::core::v1::{Event, Pod};
 
-use crate::cluster::{Cluster, ObjectId};
-use crate::dns::manifest::{self, list_at, text_at};
+use crate::cluster::api::{ObjectId, PodState};
+use crate::cluster::handle::Cluster;
+use crate::cluster::pod_logs;
 use crate::host::{Poll, poll_until, tail};
 
 pub(super) const DEADLINE: Duration = Duration::from_secs(180);
@@ -15,8 +16,8 @@ const KEY_PATIENCE: Duration = Duration::from_secs(15);
 const NO_IMAGE: [&str; 4] = ["InvalidImageName", "ErrImageNeverPull", "ErrImagePull", "ImagePullBackOff"];
 
 /// Gives up early on what no waiting mends. With a registry, a pull that failed may yet succeed.
-pub(super) async fn wait(cluster: &Cluster, id: &ObjectId) -> Result<()> {
-    let hopeless = if cluster.image.is_offline() { &NO_IMAGE[..] } else { &NO_IMAGE[..2] };
+pub(super) async fn wait(cluster: &Cluster, id: &ObjectId, can_pull: bool) -> Result<()> {
+    let hopeless = if can_pull { &NO_IMAGE[..2] } else { &NO_IMAGE[..] };
     let start = Instant::now();
     let outcome = poll_until(format!("{id} is rolled out"), DEADLINE, async || {
         let Poll::Pending(seen) = cluster.api.rollout(id).await? else { return Ok(Poll::Ready(Ok(()))) };
@@ -35,31 +36,33 @@ pub(super) async fn wait(cluster: &Cluster, id: &ObjectId) -> Result<()> {
 /// A pod tells of its failed pull until it tries again, though the node may have been given the image since.
 async fn lacks_image(cluster: &Cluster, id: &ObjectId) -> Result<bool> {
     let Some(pod) = unready_pod(cluster, id).await? else { return Ok(false) };
-    let present = cluster.node_of(&pod)?.run(&["ctr", "--namespace", "k8s.io", "images", "list", "--quiet"]).await?;
-    let mut containers = ["spec/initContainers", "spec/containers"].into_iter().flat_map(|path| list_at(&pod, path));
-    Ok(containers.any(|container| !present.lines().any(|name| name.ends_with(text_at(container, "image")))))
+    let node = cluster.node_of(&pod)?.shell()?;
+    let present = node.run(&["ctr", "--namespace", "k8s.io", "images", "list", "--quiet"]).await?;
+    let containers = pod.spec.iter().flat_map(|spec| spec.init_containers.iter().flatten().chain(&spec.containers));
+    let mut images = containers.filter_map(|container| container.image.as_deref());
+    Ok(images.any(|image| !present.lines().any(|name| name.ends_with(image))))
 }
 
-async fn unready_pod(cluster: &Cluster, id: &ObjectId) -> Result<Option<Value>> {
+async fn unready_pod(cluster: &Cluster, id: &ObjectId) -> Result<Option<Pod>> {
     let pods = cluster.api.pods_of(&cluster.api.get(id).await?).await?;
-    Ok(pods.into_iter().find(|pod| !manifest::is_ready(pod) && !manifest::is_terminating(pod)))
+    Ok(pods.into_iter().find(|pod| !pod.is_ready() && !pod.is_terminating()))
 }
 
 /// What keeps a pod from being made or from getting its volumes. Its own status does not tell.
 async fn warning(cluster: &Cluster, id: &ObjectId) -> Result<Option<String>> {
     let pod = unready_pod(cluster, id).await?;
-    let is_about_it = |event: &Value| match (&pod, text_at(event, "reason")) {
-        (Some(pod), "FailedMount") => event["involvedObject"]["uid"] == pod["metadata"]["uid"],
-        (None, "FailedCreate") => text_at(event, "involvedObject/name").starts_with(&id.name),
+    let is_about_it = |event: &Event| match (&pod, event.reason.as_deref()) {
+        (Some(pod), Some("FailedMount")) => event.involved_object.uid == pod.metadata.uid,
+        (None, Some("FailedCreate")) => event.involved_object.name.as_ref().is_some_and(|it| it.starts_with(&id.name)),
         _ => false,
     };
-    let events = cluster.api.list("events", Some(&id.namespace), "").await?;
-    Ok(events.into_iter().rfind(is_about_it).map(|event| text_at(&event, "message").to_owned()))
+    let events = cluster.api.of().list(Some(&id.namespace), "").await?;
+    Ok(events.into_iter().rfind(is_about_it).and_then(|event| event.message))
 }
 
 async fn log(cluster: &Cluster, id: &ObjectId) -> Result<String> {
     let Some(pod) = unready_pod(cluster, id).await? else { return Ok(String::new()) };
-    let log = cluster.node_of(&pod)?.pod_log(&pod).await?;
-    let lines: Vec<&str> = log.lines().filter_map(|line| line.splitn(4, ' ').nth(3)).collect();
+    let log = pod_logs::of(cluster.node_of(&pod)?.shell()?, &pod).await?;
+    let lines: Vec<&str> = pod_logs::lines(&log).map(|(_, text)| text).collect();
     Ok(tail(&lines[lines.len().saturating_sub(3)..].join("\n")))
 }

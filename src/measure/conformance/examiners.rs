@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use futures::future::try_join_all;
+use k8s_openapi::api::core::v1::{self, HostAlias, PodReadinessGate, PodSpec};
+use kube::ResourceExt;
+use kube::core::ObjectMeta;
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
 
-use super::pod_files::{self, ResolvConf};
+use super::resolv_conf::{HOST_ALIAS, ResolvConf, dns_config};
 use crate::agent::examine::{Files, Request};
-use crate::cluster::{AgentImage, Api, ObjectId, agent_command, is_forbidden};
-use crate::dns::manifest::{self, list_at};
+use crate::cluster::{AgentImage, Api, NodeState, ObjectId, PodState, agent_command, is_forbidden};
 use crate::host::{Pipes, Poll, poll_until};
 
 pub const PART_LABEL: &str = "dnsdrill.io/part";
@@ -42,22 +43,34 @@ impl Part {
         }
     }
 
-    fn spec(self, name: &str) -> Value {
+    fn spec(self, name: &str, base: PodSpec) -> PodSpec {
+        let text = |text: &str| Some(text.to_owned());
         match self {
             Part::Examiner => {
-                let (address, alias) = pod_files::HOST_ALIAS;
-                json!({"hostname": name, "subdomain": "pods", "hostAliases": [{"ip": address, "hostnames": [alias]}]})
+                let (address, alias) = HOST_ALIAS;
+                let host_aliases = Some(vec![HostAlias { ip: address.into(), hostnames: Some(vec![alias.into()]) }]);
+                PodSpec { hostname: text(name), subdomain: text("pods"), host_aliases, ..base }
             }
-            Part::Default => json!({"dnsPolicy": "Default"}),
-            Part::HostNetwork => json!({"hostNetwork": true}),
-            Part::WithHostNet => json!({"hostNetwork": true, "dnsPolicy": "ClusterFirstWithHostNet"}),
-            Part::None => json!({"dnsPolicy": "None", "dnsConfig": pod_files::dns_config()}),
-            Part::Configured => json!({
-                "dnsConfig": pod_files::dns_config(), "hostname": name, "subdomain": "published",
-                "readinessGates": [{"conditionType": "dnsdrill.io/never"}],
-            }),
+            Part::Default => PodSpec { dns_policy: text("Default"), ..base },
+            Part::HostNetwork => PodSpec { host_network: Some(true), ..base },
+            Part::WithHostNet => {
+                PodSpec { host_network: Some(true), dns_policy: text("ClusterFirstWithHostNet"), ..base }
+            }
+            Part::None => PodSpec { dns_policy: text("None"), dns_config: Some(dns_config()), ..base },
+            Part::Configured => PodSpec {
+                dns_config: Some(dns_config()),
+                hostname: text(name),
+                subdomain: text("published"),
+                readiness_gates: Some(vec![PodReadinessGate { condition_type: "dnsdrill.io/never".into() }]),
+                ..base
+            },
         }
     }
+}
+
+fn addresses(pod: &v1::Pod) -> Vec<IpAddr> {
+    let listed = pod.status.iter().flat_map(|status| status.pod_ips.iter().flatten());
+    listed.filter_map(|own| own.ip.parse().ok()).collect()
 }
 
 pub struct Pod {
@@ -82,18 +95,17 @@ impl Pod {
     }
 
     async fn start(api: &Api, image: &AgentImage, id: ObjectId, part: Part, node: &str) -> Result<Self> {
-        let mut spec = image.pod_spec(&["idle"]);
-        json_patch::merge(&mut spec, &part.spec(&id.name));
-        json_patch::merge(&mut spec, &json!({"nodeName": node, "restartPolicy": "Never"}));
-        let metadata = json!({"name": id.name, "labels": {PART_LABEL: part.name()}});
-        api.apply(&json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}), &id.namespace)
-            .await?;
+        let base =
+            PodSpec { node_name: Some(node.into()), restart_policy: Some("Never".into()), ..image.pod_spec(&["idle"]) };
+        let labels = Some([(PART_LABEL.into(), part.name().into())].into());
+        let metadata = ObjectMeta { name: Some(id.name.clone()), labels, ..Default::default() };
+        let pods = api.of::<v1::Pod>();
+        pods.apply(&v1::Pod { metadata, spec: Some(part.spec(&id.name, base)), status: None }, &id.namespace).await?;
 
         let pod = poll_until(format!("{id} runs"), START_DEADLINE, async || {
-            let pod = api.get(&id).await?;
-            let is_running = pod["status"]["phase"] == "Running" && !list_at(&pod, "status/podIPs").is_empty();
-            let is_settled = is_running || image.hopeless(&pod).is_some();
-            Ok(if is_settled { Poll::Ready(pod) } else { Poll::Pending(manifest::trouble(&pod).unwrap_or_default()) })
+            let pod = pods.get(&id.namespace, &id.name).await?;
+            let is_settled = pod.is_running() && !addresses(&pod).is_empty() || image.hopeless(&pod).is_some();
+            Ok(if is_settled { Poll::Ready(pod) } else { Poll::Pending(pod.trouble().unwrap_or_default()) })
         })
         .await?;
         if let Some(reason) = image.hopeless(&pod) {
@@ -105,11 +117,8 @@ impl Pod {
         Ok(Self {
             part,
             name: id.name,
-            node: manifest::text_at(&pod, "spec/nodeName").to_owned(),
-            addresses: list_at(&pod, "status/podIPs")
-                .iter()
-                .filter_map(|own| own["ip"].as_str()?.parse().ok())
-                .collect(),
+            node: node.to_owned(),
+            addresses: addresses(&pod),
             resolv_conf: ResolvConf::parse(&files.resolv_conf),
             hosts: files.hosts,
             pipes,
@@ -127,11 +136,11 @@ impl Pod {
 }
 
 impl Examiners {
-    pub async fn start(api: &Api, image: &AgentImage, namespace: &str, nodes: &[&str]) -> Result<Self> {
-        let first = *nodes.first().context("no node is ready")?;
+    pub async fn start(api: &Api, image: &AgentImage, namespace: &str, nodes: &[String]) -> Result<Self> {
+        let first = nodes.first().context("no node is ready")?.as_str();
         api.await_service_account(namespace).await?;
         let examiners =
-            nodes.iter().enumerate().map(|(index, node)| (Part::Examiner, format!("examiner-{index}"), *node));
+            nodes.iter().enumerate().map(|(index, node)| (Part::Examiner, format!("examiner-{index}"), node.as_str()));
         let others = [Part::Default, Part::HostNetwork, Part::WithHostNet, Part::None, Part::Configured];
         let start = async |(part, name, node): (Part, String, &str)| match Pod::start(
             api,
@@ -173,10 +182,10 @@ impl Examiners {
 /// Asks one pod for the cluster domain and its name servers, and deletes it again.
 pub async fn discover(api: &Api, image: &AgentImage, namespace: &str) -> Result<(String, Vec<IpAddr>)> {
     let nodes = api.linux_nodes().await?;
-    let node = nodes.iter().find(|node| manifest::is_ready(node)).context("no node is ready")?;
+    let node = nodes.iter().find(|node| node.is_ready()).context("no node is ready")?;
     api.await_service_account(namespace).await?;
     let id = ObjectId::new("pod", namespace, "domain");
-    let pod = Pod::start(api, image, id.clone(), Part::Examiner, manifest::name(node)).await?;
+    let pod = Pod::start(api, image, id.clone(), Part::Examiner, &node.name_any()).await?;
     api.delete(&id, false).await?;
     Ok((pod.zone(namespace).context("a pod's resolv.conf names no cluster domain")?, pod.name_servers()))
 }

@@ -5,11 +5,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use futures::future::try_join_all;
-use serde_json::{Value, json};
+use k8s_openapi::api::core::v1::{Service, ServicePort, ServiceSpec};
+use k8s_openapi::api::discovery::v1::{Endpoint, EndpointConditions, EndpointPort, EndpointSlice};
+use kube::ResourceExt;
+use kube::core::ObjectMeta;
 
 use super::examiners::{PART_LABEL, Part};
-use crate::cluster::{Api, ObjectId};
-use crate::dns::manifest::{self, SERVICE_LABEL, list_at};
+use crate::cluster::{Api, ObjectId, cluster_ips};
+use crate::dns::manifest::SERVICE_LABEL;
 use crate::host::{Poll, poll_until};
 use crate::model::{SECOND, now};
 
@@ -77,38 +80,48 @@ pub struct Fixture<'a> {
     pub api_ip: IpAddr,
 }
 
-fn service(name: &str, more: Value) -> Value {
-    let ports = PORTS.map(|(name, protocol, port)| json!({"name": name, "protocol": protocol, "port": port}));
-    let mut service =
-        json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": name}, "spec": {"ports": ports}});
-    json_patch::merge(&mut service["spec"], &more);
-    service
+/// It has [`PORTS`], unless `spec` has others.
+fn service(name: &str, mut spec: ServiceSpec) -> Service {
+    let port = |(name, protocol, port): (&str, &str, u16)| ServicePort {
+        name: Some(name.into()),
+        protocol: Some(protocol.into()),
+        port: port.into(),
+        ..Default::default()
+    };
+    spec.ports.get_or_insert_with(|| PORTS.map(port).into());
+    Service { metadata: ObjectMeta { name: Some(name.into()), ..Default::default() }, spec: Some(spec), status: None }
+}
+
+fn dual_stack() -> ServiceSpec {
+    ServiceSpec { ip_family_policy: Some("PreferDualStack".into()), ..Default::default() }
 }
 
 impl<'a> Fixture<'a> {
     pub async fn create(api: &'a Api, namespace: &'a str) -> Result<Self> {
-        let addresses = |service: &Value| manifest::addresses(service, "spec/clusterIPs");
-        let first = |service: &Value| addresses(service).first().copied().context("a Service got no address");
-        let single = async |name, more| first(&api.apply(&service(name, more), namespace).await?);
-        let dual = api.apply(&service("cluster-ip", json!({"ipFamilyPolicy": "PreferDualStack"})), namespace).await?;
+        let services = api.of::<Service>();
+        let first = |service: &Service| cluster_ips(service).first().copied().context("a Service got no address");
+        let single = async |name, spec| first(&services.apply(&service(name, spec), namespace).await?);
+        let unnamed_port = Some(vec![ServicePort { port: 80, ..Default::default() }]);
         let fixture = Self {
             api,
             namespace,
             block: (now() / SECOND % 512) as u16,
-            cluster_ips: addresses(&dual),
+            cluster_ips: cluster_ips(&services.apply(&service("cluster-ip", dual_stack()), namespace).await?),
             single_ips: [
-                single("unnamed", json!({"ports": [{"port": 80}]})).await?,
-                single("letters", json!({})).await?,
-                single("short", json!({})).await?,
+                single("unnamed", ServiceSpec { ports: unnamed_port, ..Default::default() }).await?,
+                single("letters", ServiceSpec::default()).await?,
+                single("short", ServiceSpec::default()).await?,
             ],
-            api_ip: first(&api.get(&ObjectId::new("service", "default", "kubernetes")).await?)?,
+            api_ip: first(&services.get("default", "kubernetes").await?)?,
         };
 
         let of_pods = |name, part: Part, publish: bool| {
-            let selector = json!({PART_LABEL: part.name()});
-            let spec = json!({
-                "clusterIP": "None", "ipFamilyPolicy": "PreferDualStack", "selector": selector, "publishNotReadyAddresses": publish,
-            });
+            let spec = ServiceSpec {
+                cluster_ip: Some("None".into()),
+                selector: Some([(PART_LABEL.into(), part.name().into())].into()),
+                publish_not_ready_addresses: Some(publish),
+                ..dual_stack()
+            };
             service(name, spec)
         };
         let selecting = [
@@ -116,7 +129,7 @@ impl<'a> Fixture<'a> {
             of_pods("published", Part::Configured, true),
             of_pods("unpublished", Part::Configured, false),
         ];
-        try_join_all(selecting.iter().map(|service| api.apply(service, namespace))).await?;
+        try_join_all(selecting.iter().map(|service| services.apply(service, namespace))).await?;
         let headless = ["headless", "twins", "mixed", "anonymous", "sliced", "medium", "large"];
         try_join_all(headless.map(async |name| fixture.put_headless(name, &slices(name)).await)).await?;
         Ok(fixture)
@@ -148,32 +161,46 @@ impl<'a> Fixture<'a> {
     }
 
     pub async fn put_alias(&self, name: &str, target: &str) -> Result<()> {
-        let alias = service(name, json!({"type": "ExternalName", "externalName": target.trim_end_matches('.')}));
-        self.api.apply(&alias, self.namespace).await.map(drop)
+        let (type_, external_name) = (Some("ExternalName".into()), Some(target.trim_end_matches('.').into()));
+        let alias = service(name, ServiceSpec { type_, external_name, ..Default::default() });
+        self.api.of().apply(&alias, self.namespace).await.map(drop)
     }
 
     pub async fn put_headless(&self, name: &str, slices: &[Vec<Member>]) -> Result<()> {
-        let headless = service(name, json!({"clusterIP": "None"}));
-        let ports = &headless["spec"]["ports"];
-        self.api.apply(&headless, self.namespace).await?;
+        let headless = service(name, ServiceSpec { cluster_ip: Some("None".into()), ..Default::default() });
+        self.api.of().apply(&headless, self.namespace).await?;
         for family in self.families(name) {
             for (index, members) in slices.iter().enumerate() {
-                let endpoint = |member: &Member| {
-                    let addresses = [self.address(family, member.number)];
-                    json!({"addresses": addresses, "hostname": member.hostname, "conditions": {"ready": member.ready}})
-                };
-                let slice = json!({
-                    "apiVersion": "discovery.k8s.io/v1", "kind": "EndpointSlice", "addressType": family.name(),
-                    "metadata": {
-                        "name": format!("{name}-{}-{index}", family.name().to_lowercase()),
-                        "labels": {SERVICE_LABEL: name, "endpointslice.kubernetes.io/managed-by": "dnsdrill"},
-                    },
-                    "ports": ports, "endpoints": members.iter().map(endpoint).collect::<Vec<_>>(),
-                });
-                self.api.apply(&slice, self.namespace).await?;
+                self.api.of().apply(&self.slice(name, family, index, members), self.namespace).await?;
             }
         }
         Ok(())
+    }
+
+    fn slice(&self, service: &str, family: Family, index: usize, members: &[Member]) -> EndpointSlice {
+        let endpoint = |member: &Member| Endpoint {
+            addresses: vec![self.address(family, member.number).to_string()],
+            hostname: member.hostname.clone(),
+            conditions: Some(EndpointConditions { ready: Some(member.ready), ..Default::default() }),
+            ..Default::default()
+        };
+        let port = |(name, protocol, port): (&str, &str, u16)| EndpointPort {
+            name: Some(name.into()),
+            protocol: Some(protocol.into()),
+            port: Some(port.into()),
+            app_protocol: None,
+        };
+        let labels = [(SERVICE_LABEL, service), ("endpointslice.kubernetes.io/managed-by", "dnsdrill")];
+        EndpointSlice {
+            metadata: ObjectMeta {
+                name: Some(format!("{service}-{}-{index}", family.name().to_lowercase())),
+                labels: Some(labels.map(|(key, value)| (key.into(), value.into())).into()),
+                ..Default::default()
+            },
+            address_type: family.name().into(),
+            ports: Some(PORTS.map(port).into()),
+            endpoints: members.iter().map(endpoint).collect(),
+        }
     }
 
     pub async fn delete(&self, name: &str) -> Result<()> {
@@ -183,11 +210,13 @@ impl<'a> Fixture<'a> {
     /// The endpoints of real pods are the cluster's to write, and their delay is not the DNS server's.
     pub async fn await_pod_endpoints(&self, examiners: usize) -> Result<()> {
         poll_until("the suite's pods are endpoints", Duration::from_secs(60), async || {
-            let slices = self.api.list("endpointslices", Some(self.namespace), "").await?;
+            let slices = self.api.of::<EndpointSlice>().list(Some(self.namespace), "").await?;
             let count = |service: &str, ready: bool| {
-                let own = slices.iter().filter(|slice| slice["metadata"]["labels"][SERVICE_LABEL] == service);
-                let endpoints = own.flat_map(|slice| list_at(slice, "endpoints"));
-                endpoints.filter(|endpoint| endpoint["conditions"]["ready"] == ready).count() / self.cluster_ips.len()
+                let own =
+                    slices.iter().filter(|slice| slice.labels().get(SERVICE_LABEL).is_some_and(|it| it == service));
+                let conditions =
+                    own.flat_map(|slice| &slice.endpoints).filter_map(|endpoint| endpoint.conditions.as_ref());
+                conditions.filter(|conditions| conditions.ready == Some(ready)).count() / self.cluster_ips.len()
             };
             let counts = [count("pods", true), count("published", true), count("unpublished", false)];
             Ok(Poll::when(counts == [examiners, 1, 1], format!("its three Services have {counts:?}")))

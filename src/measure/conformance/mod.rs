@@ -5,6 +5,7 @@ mod change;
 mod examiners;
 mod fixture;
 mod pod_files;
+mod resolv_conf;
 mod routes;
 mod tally;
 mod want;
@@ -12,15 +13,14 @@ mod want;
 use anyhow::{Context, Result};
 pub use examiners::discover;
 use futures::future::try_join;
+use kube::ResourceExt;
 
 use self::examiners::Examiners;
 use self::fixture::Fixture;
 use self::routes::Routes;
 use self::tally::Tally;
-use crate::cluster::topology::Dns;
-use crate::cluster::{AgentImage, Api};
+use crate::cluster::{AgentImage, Api, Dns, NodeState};
 use crate::dns::corefile::Inspection;
-use crate::dns::manifest;
 use crate::model::{Check, CheckVerdict, text};
 use crate::scenario::step::Conformance;
 
@@ -39,8 +39,8 @@ impl Suite<'_> {
     pub async fn run(&self, is_on: impl Fn(&str) -> bool) -> Result<(Vec<Check>, String)> {
         let all = self.api.linux_nodes().await?;
         let (nodes, left_out): (Vec<_>, Vec<_>) =
-            all.iter().partition(|node| manifest::is_ready(node) && is_on(manifest::name(node)));
-        let nodes: Vec<&str> = nodes.into_iter().map(manifest::name).collect();
+            all.iter().partition(|node| node.is_ready() && is_on(&node.name_any()));
+        let nodes: Vec<String> = nodes.into_iter().map(ResourceExt::name_any).collect();
 
         let (mut pods, fixture) = try_join(
             Examiners::start(self.api, self.image, self.namespace, &nodes),
@@ -73,8 +73,10 @@ impl Suite<'_> {
         let checks = tally.finish(self.options, self.step);
         let mut note = format!("{}; domain: {zone}, servers: {servers}, nodes: {}", counts(&checks), nodes.len());
         if !left_out.is_empty() {
-            note +=
-                &format!("; left out as not ready: {}", text::list(left_out.into_iter().map(manifest::name), "and"));
+            note += &format!(
+                "; left out as not ready: {}",
+                text::list(left_out.into_iter().map(ResourceExt::name_any), "and")
+            );
         }
         Ok((checks, note))
     }

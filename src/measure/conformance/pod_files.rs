@@ -1,78 +1,16 @@
 //! What kubelet gives to pods: resolv.conf, the search list at work, and the hosts file.
 
-use std::collections::BTreeMap;
-use std::fmt;
 use std::net::IpAddr;
 
 use anyhow::Result;
 use futures::future::try_join_all;
-use serde_json::{Value, json};
 
 use super::examiners::{Examiners, Part, Pod};
 use super::fixture::Fixture;
+use super::resolv_conf::{HOST_ALIAS, ResolvConf};
 use super::tally::{Seen, Tally};
 use crate::agent::examine::Request;
 use crate::model::Clause;
-
-pub const HOST_ALIAS: (&str, &str) = ("192.0.2.33", "alias.dnsdrill.example");
-const OWN_SERVER: &str = "192.0.2.53";
-const OWN_DOMAIN: &str = "own.dnsdrill.example";
-const MOST_SERVERS: usize = 3;
-
-pub fn dns_config() -> Value {
-    json!({"nameservers": [OWN_SERVER], "searches": [OWN_DOMAIN], "options": [{"name": "ndots", "value": "2"}, {"name": "edns0"}]})
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct ResolvConf {
-    pub servers: Vec<String>,
-    pub search: Vec<String>,
-    /// Each whole option, by its name.
-    options: BTreeMap<String, String>,
-}
-
-impl ResolvConf {
-    pub fn parse(text: &str) -> Self {
-        let mut file = Self::default();
-        for line in text.lines() {
-            let mut words = line.split_whitespace();
-            match words.next() {
-                Some("nameserver") => file.servers.extend(words.next().map(str::to_owned)),
-                Some("search") => file.search = words.map(|domain| domain.trim_end_matches('.').to_owned()).collect(),
-                Some("options") => words.for_each(|option| file.set(option)),
-                _ => {}
-            }
-        }
-        file.search.retain(|domain| !domain.is_empty());
-        file
-    }
-
-    fn set(&mut self, option: &str) {
-        self.options.insert(option.split(':').next().unwrap_or(option).to_owned(), option.to_owned());
-    }
-
-    /// As kubelet lays [`dns_config`] over it.
-    fn configured(mut self) -> Self {
-        self.servers.push(OWN_SERVER.to_owned());
-        self.servers.truncate(MOST_SERVERS);
-        self.search.push(OWN_DOMAIN.to_owned());
-        ["ndots:2", "edns0"].into_iter().for_each(|option| self.set(option));
-        self
-    }
-}
-
-impl fmt::Display for ResolvConf {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let options: Vec<&str> = self.options.values().map(String::as_str).collect();
-        write!(
-            f,
-            "nameserver {}; search {}; options {}",
-            self.servers.join(" "),
-            self.search.join(" "),
-            options.join(" ")
-        )
-    }
-}
 
 pub fn check(pods: &Examiners, namespace: &str, zone: &str, tally: &mut Tally) {
     let of = |part| pods.of(part).next().map(|pod| pod.resolv_conf.clone()).unwrap_or_default();

@@ -6,14 +6,14 @@ use std::net::SocketAddr;
 use anyhow::Result;
 use futures::future::try_join_all;
 use hickory_proto::rr::RecordType;
+use kube::ResourceExt;
 
 use super::examiners::{Examiners, Pod};
 use super::tally::Tally;
 use super::want::{Case, Want};
 use crate::agent::examine::{QueryResult, Question, Request, Transport};
-use crate::cluster::Api;
-use crate::cluster::topology::Dns;
-use crate::dns::manifest::{self, SERVICE_LABEL};
+use crate::cluster::{Api, Dns, cluster_ips};
+use crate::dns::manifest::SERVICE_LABEL;
 use crate::measure::observer;
 use crate::model::Clause;
 
@@ -54,10 +54,10 @@ impl<'a> Routes<'a> {
     pub async fn find(api: &Api, dns: &Dns<'_>, pods: &'a mut Examiners) -> Result<Self> {
         let (mut of_service, mut replicas) = (Vec::new(), Vec::new());
         if let Ok(service) = dns.service() {
-            let addresses = manifest::addresses(service, "spec/clusterIPs").into_iter();
+            let addresses = cluster_ips(service).into_iter();
             of_service.extend(addresses.map(|address| (SocketAddr::new(address, 53), "the DNS Service".to_owned())));
-            let selector = format!("{SERVICE_LABEL}={}", manifest::name(service));
-            let slices = api.list("endpointslices", Some(dns.namespace()), &selector).await?;
+            let selector = format!("{SERVICE_LABEL}={}", service.name_any());
+            let slices = api.of().list(Some(dns.namespace()), &selector).await?;
             let ready = slices.iter().flat_map(observer::endpoints).filter(|endpoint| endpoint.ready);
             replicas.extend(ready.map(|endpoint| (endpoint.address, format!("the replica {}", endpoint.pod))));
         }

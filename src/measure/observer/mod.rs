@@ -7,19 +7,22 @@ use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use futures::future::join_all;
+use k8s_openapi::api::apps::v1::{DaemonSet, Deployment};
+use k8s_openapi::api::core::v1::{self, ConfigMap, Event, Node, Service};
+use k8s_openapi::api::discovery::v1::EndpointSlice;
+use kube::{Resource, ResourceExt};
+use serde::de::DeserializeOwned;
+use states::Journalled;
 pub use states::endpoints;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::cluster::topology::Dns;
-use crate::cluster::{Api, ObjectId, Seen};
-use crate::dns::manifest;
+use crate::cluster::{Api, Dns, ObjectId, Seen};
 use crate::history::journal::{Change, Journal, Pod, Said, State};
 use crate::host::{Poll, poll_until};
 use crate::model::{Micros, SECOND, now, parse_moment};
 
-const KINDS: [&str; 8] = ["service", "endpointslice", "pod", "deployment", "daemonset", "configmap", "event", "node"];
 /// Of a pod's log lines that differ only in their numbers, one is kept for each period of this length.
 const LOG_PERIOD: Micros = 5 * SECOND;
 
@@ -28,8 +31,10 @@ struct Notes {
     place: Option<Place>,
     journal: Journal,
     present: BTreeMap<String, State>,
-    /// The kinds that have been listed, or the reason why one cannot be.
-    listed: BTreeMap<&'static str, Result<(), String>>,
+    /// The kinds that have not been listed yet.
+    unlisted: HashSet<String>,
+    /// Why one of them cannot be.
+    refusal: Option<anyhow::Error>,
     logged: HashSet<(String, String, Micros)>,
     tasks: Vec<AbortOnDropHandle<()>>,
 }
@@ -55,19 +60,20 @@ impl Observer {
     /// Returns once the state of every object is known.
     pub async fn start(&self, api: &Api, dns: &Dns<'_>) -> Result<()> {
         let place = Place { api: api.clone(), namespace: dns.namespace().to_owned() };
-        for kind in KINDS {
-            let (observer, place) = (self.clone(), place.clone());
-            self.spawn(async move {
-                let namespace = (kind != "node").then_some(place.namespace.as_str());
-                let error = place.api.follow(kind, namespace, |seen| observer.note(&place, kind, seen)).await;
-                observer.0.borrow_mut().listed.insert(kind, Err(format!("{error:#}")));
-            });
-        }
-        let all_listed = async || Ok(Poll::when(self.0.borrow().listed.len() == KINDS.len(), "the API is slow"));
+        let namespace = Some(dns.namespace());
+        self.follow::<Service>(&place, namespace, Self::note);
+        self.follow::<EndpointSlice>(&place, namespace, Self::note_slices);
+        self.follow::<v1::Pod>(&place, namespace, Self::note);
+        self.follow::<Deployment>(&place, namespace, Self::note);
+        self.follow::<DaemonSet>(&place, namespace, Self::note);
+        self.follow::<ConfigMap>(&place, namespace, Self::note);
+        self.follow::<Event>(&place, namespace, Self::note_events);
+        self.follow::<Node>(&place, None, Self::note);
+        let all_listed = async || Ok(Poll::when(self.0.borrow().unlisted.is_empty(), "the API is slow"));
         poll_until("the DNS objects are listed", Duration::from_secs(60), all_listed).await?;
         let mut notes = self.0.borrow_mut();
-        if let Some(error) = notes.listed.values().find_map(|listed| listed.as_ref().err()) {
-            bail!("cannot watch the DNS objects: {error}");
+        if let Some(refusal) = notes.refusal.take() {
+            return Err(refusal.context("cannot watch the DNS objects"));
         }
         notes.journal.opened = now();
         notes.place = Some(place);
@@ -128,37 +134,58 @@ impl Observer {
         tasks.push(AbortOnDropHandle::new(tokio::task::spawn_local(work)));
     }
 
-    fn note(&self, place: &Place, kind: &'static str, seen: Seen) {
-        let at = now();
-        let named = |object: &serde_json::Value| format!("{kind}/{}", manifest::name(object));
+    fn follow<K>(&self, place: &Place, namespace: Option<&str>, note: fn(&Self, &Place, Seen<K>))
+    where
+        K: Resource<DynamicType = ()> + Clone + DeserializeOwned + 'static,
+    {
+        let (observer, place, namespace) = (self.clone(), place.clone(), namespace.map(str::to_owned));
+        let kind = K::kind(&()).into_owned();
+        self.0.borrow_mut().unlisted.insert(kind.clone());
+        self.spawn(async move {
+            let tell = |seen| {
+                if matches!(seen, Seen::All(_)) {
+                    observer.0.borrow_mut().unlisted.remove(&kind);
+                }
+                note(&observer, &place, seen);
+            };
+            let refusal = place.api.follow(namespace.as_deref(), tell).await;
+            let mut notes = observer.0.borrow_mut();
+            notes.unlisted.remove(&kind);
+            notes.refusal = Some(refusal);
+        });
+    }
+
+    fn note<K: Resource<DynamicType = ()> + Journalled>(&self, place: &Place, seen: Seen<K>) {
+        let (at, prefix) = (now(), format!("{}/", K::kind(&()).to_lowercase()));
+        let named = |object: &K| format!("{prefix}{}", object.name_any());
         match seen {
             Seen::All(objects) => {
-                self.0.borrow_mut().listed.insert(kind, Ok(()));
-                if kind == "event" {
-                    let events = objects.iter().filter_map(|event| states::event(event, None));
-                    return self.0.borrow_mut().journal.events.extend(events);
-                }
-                let prefix = format!("{kind}/");
                 let mut states: BTreeMap<String, Option<State>> =
                     (self.0.borrow().present.keys().filter(|name| name.starts_with(&prefix)))
                         .map(|name| (name.clone(), None))
                         .collect();
-                states.extend(objects.iter().map(|object| (named(object), states::state(kind, object))));
+                states.extend(objects.iter().map(|object| (named(object), object.state())));
                 states.into_iter().for_each(|(object, state)| self.change(place, Change { at, object, state }));
             }
-            Seen::Changed(event) if kind == "event" => {
-                self.0.borrow_mut().journal.events.extend(states::event(&event, Some(at)));
-            }
-            Seen::Changed(object) => {
-                self.change(place, Change { at, object: named(&object), state: states::state(kind, &object) });
-            }
+            Seen::Changed(object) => self.change(place, Change { at, object: named(&object), state: object.state() }),
             Seen::Deleted(object) => self.change(place, Change { at, object: named(&object), state: None }),
-            Seen::Blind(range) if kind == "endpointslice" => {
-                let blind = &mut self.0.borrow_mut().journal.blind;
-                blind.pop_if(|open| open.end == Micros::MAX);
-                blind.push(range);
-            }
             Seen::Blind(_) => {}
+        }
+    }
+
+    fn note_slices(&self, place: &Place, seen: Seen<EndpointSlice>) {
+        let Seen::Blind(range) = seen else { return self.note(place, seen) };
+        let blind = &mut self.0.borrow_mut().journal.blind;
+        blind.pop_if(|open| open.end == Micros::MAX);
+        blind.push(range);
+    }
+
+    fn note_events(&self, _: &Place, seen: Seen<Event>) {
+        let events = &mut self.0.borrow_mut().journal.events;
+        match seen {
+            Seen::All(all) => events.extend(all.into_iter().filter_map(|event| states::event(event, None))),
+            Seen::Changed(event) => events.extend(states::event(event, Some(now()))),
+            Seen::Deleted(_) | Seen::Blind(_) => {}
         }
     }
 

@@ -2,130 +2,176 @@
 
 use std::net::SocketAddr;
 
-use serde_json::Value;
+use k8s_openapi::api::apps::v1::{DaemonSet, Deployment};
+use k8s_openapi::api::core::v1::{self, ConfigMap, Event, Node, PodSpec, PodTemplateSpec, Service};
+use k8s_openapi::api::discovery::v1::{self as discovery, EndpointSlice};
+use kube::ResourceExt;
+use kube::core::ObjectMeta;
+use serde::Serialize;
 
-use crate::dns::manifest::{self, dns, list_at, text_at};
-use crate::history::journal::{Endpoint, Labels, Pod, Said, State, Template};
+use crate::cluster::{NodeState, PodState, cluster_ips};
+use crate::dns::manifest::SERVICE_LABEL;
+use crate::history::journal::{Endpoint, Pod, Said, State, Template};
+use crate::model::Micros;
 use crate::model::secret::{REDACTED, is_secret, redact_lines};
-use crate::model::{Micros, parse_moment};
 
-/// `None` for an object that is of no interest.
-pub fn state(kind: &str, object: &Value) -> Option<State> {
-    Some(match kind {
-        "service" if manifest::serves_dns(object) => State::Service {
-            addresses: manifest::addresses(object, "spec/clusterIPs"),
-            selector: texts(&object["spec"]["selector"]),
-        },
-        "endpointslice" => State::Slice {
-            service: format!("service/{}", object["metadata"]["labels"][manifest::SERVICE_LABEL].as_str()?),
-            endpoints: endpoints(object),
-        },
-        "pod" => State::Pod(pod(object)),
-        "deployment" | "daemonset" => State::Workload {
-            replicas: object["spec"]["replicas"].as_u64(),
-            template: template(&object["spec"]["template"]),
-            spec: serde_saphyr::to_string(&without_secrets(object["spec"].clone())).ok()?,
-        },
-        "configmap" => {
-            State::Config(texts(&object["data"]).into_iter().map(|(key, text)| (key, redact_lines(&text))).collect())
-        }
-        "node" => State::Node {
-            ready: manifest::is_ready(object),
-            boot_id: text_at(object, "status/nodeInfo/bootID").to_owned(),
-            windows: object["metadata"]["labels"]["kubernetes.io/os"] == "windows",
-        },
-        _ => return None,
+pub trait Journalled {
+    /// `None` for an object that is of no interest.
+    fn state(&self) -> Option<State>;
+}
+
+impl Journalled for Service {
+    fn state(&self) -> Option<State> {
+        let spec = self.spec.as_ref()?;
+        spec.ports.iter().flatten().find(|port| port.port == 53 && port.protocol.as_deref() == Some("UDP"))?;
+        Some(State::Service { addresses: cluster_ips(self), selector: spec.selector.clone()? })
+    }
+}
+
+impl Journalled for EndpointSlice {
+    fn state(&self) -> Option<State> {
+        let service = format!("service/{}", self.labels().get(SERVICE_LABEL)?);
+        Some(State::Slice { service, endpoints: endpoints(self) })
+    }
+}
+
+impl Journalled for v1::Pod {
+    fn state(&self) -> Option<State> {
+        let states = self.containers().iter().filter_map(|container| container.state.clone());
+        let stopped =
+            states.flat_map(|it| [it.waiting.and_then(|it| it.reason), it.terminated.and_then(|it| it.reason)]);
+        let unscheduled = self.conditions().iter().filter(|it| it.type_ == "PodScheduled").map(|it| it.reason.clone());
+        Some(State::Pod(Pod {
+            template: template(&self.metadata, self.spec.as_ref()?),
+            node: self.node().unwrap_or_default().to_owned(),
+            ready: self.is_ready(),
+            terminating: self.is_terminating(),
+            restarts: self.containers().iter().map(|container| container.restart_count as u64).sum(),
+            trouble: stopped.chain(unscheduled).flatten().next(),
+        }))
+    }
+}
+
+impl Journalled for Deployment {
+    fn state(&self) -> Option<State> {
+        let mut spec = self.spec.clone()?;
+        hide_secrets(spec.template.spec.as_mut()?);
+        workload(spec.replicas, &spec.template, &spec)
+    }
+}
+
+impl Journalled for DaemonSet {
+    fn state(&self) -> Option<State> {
+        let mut spec = self.spec.clone()?;
+        hide_secrets(spec.template.spec.as_mut()?);
+        workload(None, &spec.template, &spec)
+    }
+}
+
+impl Journalled for ConfigMap {
+    fn state(&self) -> Option<State> {
+        Some(State::Config(self.data.iter().flatten().map(|(key, text)| (key.clone(), redact_lines(text))).collect()))
+    }
+}
+
+impl Journalled for Node {
+    fn state(&self) -> Option<State> {
+        let info = self.status.as_ref().and_then(|status| status.node_info.as_ref());
+        Some(State::Node {
+            ready: self.is_ready(),
+            boot_id: info.map(|info| info.boot_id.clone()).unwrap_or_default(),
+            windows: self.labels().get("kubernetes.io/os").is_some_and(|system| system == "windows"),
+        })
+    }
+}
+
+fn workload(replicas: Option<i32>, pod: &PodTemplateSpec, spec: &impl Serialize) -> Option<State> {
+    Some(State::Workload {
+        replicas: replicas.map(|count| count as u64),
+        template: template(pod.metadata.as_ref()?, pod.spec.as_ref()?),
+        spec: serde_saphyr::to_string(&serde_json::to_value(spec).ok()?).ok()?,
     })
 }
 
-fn texts(map: &Value) -> Labels {
-    let entries = map.as_object().into_iter().flatten();
-    entries.filter_map(|(key, value)| Some((key.clone(), value.as_str()?.to_owned()))).collect()
-}
-
-pub fn endpoints(slice: &Value) -> Vec<Endpoint> {
-    let udp = list_at(slice, "ports").iter().find(|port| port["protocol"] == "UDP");
-    let port = udp.and_then(|port| port["port"].as_u64()?.try_into().ok()).unwrap_or(53);
-    let endpoint = |endpoint: &Value| {
-        let address = SocketAddr::new(*manifest::addresses(endpoint, "addresses").first()?, port);
+pub fn endpoints(slice: &EndpointSlice) -> Vec<Endpoint> {
+    let udp = slice.ports.iter().flatten().find(|port| port.protocol.as_deref() == Some("UDP"));
+    let port = udp.and_then(|port| port.port?.try_into().ok()).unwrap_or(53);
+    let endpoint = |endpoint: &discovery::Endpoint| {
+        let address = SocketAddr::new(endpoint.addresses.first()?.parse().ok()?, port);
+        let pod = endpoint.target_ref.as_ref().and_then(|target| target.name.clone());
         Some(Endpoint {
-            pod: endpoint["targetRef"]["name"].as_str().map_or_else(|| address.ip().to_string(), str::to_owned),
+            pod: pod.unwrap_or_else(|| address.ip().to_string()),
             address,
-            node: text_at(endpoint, "nodeName").to_owned(),
-            ready: endpoint["conditions"]["ready"] != false,
+            node: endpoint.node_name.clone().unwrap_or_default(),
+            ready: endpoint.conditions.as_ref().and_then(|conditions| conditions.ready) != Some(false),
         })
     };
-    let mut endpoints: Vec<Endpoint> = list_at(slice, "endpoints").iter().filter_map(endpoint).collect();
+    let mut endpoints: Vec<Endpoint> = slice.endpoints.iter().filter_map(endpoint).collect();
     endpoints.sort();
     endpoints
 }
 
-fn template(pod: &Value) -> Template {
-    let mounts = dns::mounts_of(&pod["spec"]);
-    let configs = mounts.iter().filter_map(|mount| mount.source["name"].as_str());
+fn template(metadata: &ObjectMeta, pod: &PodSpec) -> Template {
+    let volumes = || pod.volumes.iter().flatten();
+    let projected = volumes().filter_map(|volume| volume.projected.as_ref()?.sources.as_ref()).flatten();
+    let projected = projected.filter_map(|source| Some(&source.config_map.as_ref()?.name));
+    let configs = volumes().filter_map(|volume| Some(&volume.config_map.as_ref()?.name)).chain(projected);
     Template {
-        labels: texts(&pod["metadata"]["labels"]),
+        labels: metadata.labels.clone().unwrap_or_default(),
         configs: configs.map(|name| format!("configmap/{name}")).collect(),
-        containers: list_at(pod, "spec/containers")
-            .iter()
-            .map(|container| text_at(container, "name").to_owned())
-            .collect(),
-        host_network: pod["spec"]["hostNetwork"] == true,
-    }
-}
-
-fn pod(pod: &Value) -> Pod {
-    let statuses = list_at(pod, "status/containerStatuses");
-    let stopped = statuses.iter().flat_map(|status| [&status["state"]["waiting"], &status["state"]["terminated"]]);
-    let unscheduled = list_at(pod, "status/conditions").iter().filter(|condition| condition["type"] == "PodScheduled");
-    Pod {
-        template: template(pod),
-        node: text_at(pod, "spec/nodeName").to_owned(),
-        ready: manifest::is_ready(pod),
-        terminating: manifest::is_terminating(pod),
-        restarts: statuses.iter().filter_map(|status| status["restartCount"].as_u64()).sum(),
-        trouble: stopped.chain(unscheduled).find_map(|cause| cause["reason"].as_str()).map(str::to_owned),
+        containers: pod.containers.iter().map(|container| container.name.clone()).collect(),
+        host_network: pod.host_network == Some(true),
     }
 }
 
 /// A variable or a flag may hold a cloud's key.
-fn without_secrets(mut spec: Value) -> Value {
-    for key in ["containers", "initContainers"] {
-        let containers = spec.pointer_mut(&format!("/template/spec/{key}")).and_then(Value::as_array_mut);
-        for (field, list) in containers.into_iter().flatten().filter_map(Value::as_object_mut).flatten() {
-            let mut follows_name = false;
-            for item in list.as_array_mut().into_iter().flatten() {
-                match (field.as_str(), item) {
-                    ("env", variable) if variable["value"].is_string() => variable["value"] = REDACTED.into(),
-                    ("command" | "args", word) => {
-                        let names_secret = word.as_str().is_some_and(is_secret);
-                        if std::mem::replace(&mut follows_name, names_secret) || names_secret {
-                            *word = REDACTED.into();
-                        }
-                    }
-                    _ => {}
-                }
+fn hide_secrets(pod: &mut PodSpec) {
+    for container in pod.containers.iter_mut().chain(pod.init_containers.iter_mut().flatten()) {
+        let values = container.env.iter_mut().flatten().filter_map(|variable| variable.value.as_mut());
+        values.for_each(|value| REDACTED.clone_into(value));
+        let mut follows_name = false;
+        for word in container.command.iter_mut().chain(&mut container.args).flatten() {
+            let names_secret = is_secret(word);
+            if std::mem::replace(&mut follows_name, names_secret) || names_secret {
+                REDACTED.clone_into(word);
             }
         }
     }
-    spec
 }
 
 /// An event's own time is cut to whole seconds, so it counts only for one that was not seen to happen.
-pub fn event(event: &Value, seen: Option<Micros>) -> Option<Said> {
-    let stamped = ["lastTimestamp", "eventTime"].iter().find_map(|path| parse_moment(text_at(event, path)));
-    let about = &event["involvedObject"];
+pub fn event(event: Event, seen: Option<Micros>) -> Option<Said> {
+    let stamped = event.last_timestamp.map(|time| time.0).or(event.event_time.map(|time| time.0));
+    let [kind, name, severity, reason, message] =
+        [event.involved_object.kind, event.involved_object.name, event.type_, event.reason, event.message]
+            .map(Option::unwrap_or_default);
     Some(Said {
-        at: seen.or(stamped)?,
-        object: format!("{}/{}", text_at(about, "kind").to_lowercase(), text_at(about, "name")),
-        text: format!("{} {}: {}", text_at(event, "type"), text_at(event, "reason"), text_at(event, "message")),
+        at: seen.or(stamped.map(|time| time.as_microsecond()))?,
+        object: format!("{}/{name}", kind.to_lowercase()),
+        text: format!("{severity} {reason}: {message}"),
     })
 }
 
 #[cfg(test)]
-#[test]
-fn a_pod_reads_the_config_maps_of_a_projected_volume_too() {
-    let projected = serde_json::json!({"sources": [{"secret": {"name": "b"}}, {"configMap": {"name": "c"}}]});
-    let pod = serde_json::json!({"spec": {"volumes": [{"configMap": {"name": "a"}}, {"projected": projected}]}});
-    assert_eq!(Vec::from_iter(template(&pod).configs), ["configmap/a", "configmap/c"]);
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_pod_reads_the_config_maps_of_a_projected_volume_too() {
+        let projected = json!({"sources": [{"secret": {"name": "b"}}, {"configMap": {"name": "c"}}]});
+        let pod = json!({"volumes": [{"configMap": {"name": "a"}}, {"projected": projected}]});
+        let template = template(&ObjectMeta::default(), &serde_json::from_value(pod).unwrap());
+        assert_eq!(template.configs, ["configmap/a", "configmap/c"]);
+    }
+
+    #[test]
+    fn a_workload_is_kept_without_its_variables_and_secret_flags() {
+        let container = json!({"args": ["--token", "abc", "-conf"], "env": [{"name": "REGION", "value": "xyz"}]});
+        let template = json!({"metadata": {}, "spec": {"containers": [container]}});
+        let workload: Deployment = serde_json::from_value(json!({"spec": {"template": template}})).unwrap();
+        let Some(State::Workload { spec, .. }) = workload.state() else { panic!("it has no state") };
+        assert!(spec.contains("-conf") && !spec.contains("abc") && !spec.contains("xyz"), "{spec}");
+    }
 }

@@ -1,7 +1,7 @@
 //! Follows the samples of every node while a run goes on: for waits, for the progress, and to keep a copy.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::convert::Infallible;
 use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
@@ -11,14 +11,12 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::SAMPLES_DIR;
 use super::health::Health;
 use crate::agent::ship::{Frame, Order, read_frame};
 use crate::analysis::verdict::classify;
-use crate::cluster::{AGENT_ON_NODE, Cluster};
-use crate::history::{Clock, History, Samples, SegmentReader, Store, Stream, replicas, segment_key};
-use crate::host::{Input, Pipes, Poll, Progress, poll_until};
-use crate::measure::observer::Observer;
+use crate::history::{Clock, Samples, SegmentReader, Stream, replicas, segment_key};
+use crate::host::{Input, Pipes, Poll, poll_until};
+use crate::measure::recorder::Recorder;
 use crate::model::{Micros, now};
 
 /// For this long before the first step, answers must have been right.
@@ -33,16 +31,13 @@ struct Segment {
 }
 
 struct State {
-    store: Store,
-    progress: Progress,
-    observer: Observer,
+    recorder: Recorder,
     /// Before the first step, failures are the cluster warming up, and no news.
     tells: bool,
     /// Some may be patterns.
     streams: Vec<Stream>,
     /// The streams that are judged now, and the length of the journal when they were worked out.
     current: Option<(usize, Rc<[Stream]>)>,
-    clocks: BTreeMap<String, Clock>,
     /// By node and file.
     segments: HashMap<(String, String), Segment>,
     /// By node and key.
@@ -58,15 +53,12 @@ pub struct SampleCollector(Rc<RefCell<State>>);
 pub type Follower = AbortOnDropHandle<()>;
 
 impl SampleCollector {
-    pub fn new(store: Store, progress: Progress, observer: Observer) -> Self {
+    pub fn new(recorder: &Recorder) -> Self {
         Self(Rc::new(RefCell::new(State {
-            store,
-            progress,
-            observer,
+            recorder: recorder.clone(),
             tells: false,
             streams: Vec::new(),
             current: None,
-            clocks: BTreeMap::new(),
             segments: HashMap::new(),
             health: HashMap::new(),
             errors: HashMap::new(),
@@ -75,36 +67,26 @@ impl SampleCollector {
 
     /// `connect` starts a shipper on the node. It is called again whenever one ends.
     pub fn follow(&self, node: String, connect: impl AsyncFn() -> Result<Pipes> + 'static) -> Follower {
-        let live = self.clone();
+        let collector = self.clone();
         AbortOnDropHandle::new(tokio::task::spawn_local(async move {
             loop {
-                let Err(error) = async { live.receive(&node, connect().await?).await }.await;
-                live.0.borrow_mut().errors.insert(node.clone(), format!("{error:#}"));
+                let Err(error) = async { collector.receive(&node, connect().await?).await }.await;
+                collector.0.borrow_mut().errors.insert(node.clone(), format!("{error:#}"));
                 tokio::time::sleep(Duration::from_millis(500)).await;
             }
         }))
     }
 
-    /// Without the API, which a scenario may break.
-    pub fn follow_nodes(&self, cluster: &Cluster) -> Vec<Follower> {
-        let follow = |node: crate::cluster::Node| {
-            let name = node.name.to_string();
-            self.follow(name, async move || {
-                Pipes::of(node.command(&[AGENT_ON_NODE, "agent", "ship", SAMPLES_DIR])?.spawn()?)
-            })
-        };
-        cluster.nodes.iter().cloned().map(follow).collect()
-    }
-
     /// The first reading of a node's clock stands. A later one that contradicts it widens its error.
     pub fn set_clock(&self, node: &str, clock: Clock) {
-        let mut state = self.0.borrow_mut();
-        let known = state.clocks.entry(node.to_owned()).or_insert(clock);
-        known.error = known.error.max((clock.offset - known.offset).abs() - clock.error);
+        self.recorder().amend(|history| {
+            let known = history.clocks.entry(node.to_owned()).or_insert(clock);
+            known.error = known.error.max((clock.offset - known.offset).abs() - clock.error);
+        });
     }
 
-    pub fn clocks(&self) -> BTreeMap<String, Clock> {
-        self.0.borrow().clocks.clone()
+    pub fn recorder(&self) -> Recorder {
+        self.0.borrow().recorder.clone()
     }
 
     /// Judges by these streams' truths from now on.
@@ -114,7 +96,9 @@ impl SampleCollector {
     }
 
     /// The streams that should be running and are judged now.
-    pub fn running(&self, history: &History) -> Vec<Stream> {
+    pub fn running(&self) -> Vec<Stream> {
+        let recorder = self.recorder();
+        let history = recorder.history();
         self.0.borrow_mut().current().iter().filter(|stream| history.is_on(&stream.node)).cloned().collect()
     }
 
@@ -134,7 +118,7 @@ impl SampleCollector {
     }
 
     /// Returns the start of the measurement, and tells of failures from then on.
-    pub async fn await_baseline(&self, history: &History) -> Result<Micros> {
+    pub async fn await_baseline(&self) -> Result<Micros> {
         let start = poll_until("every probe has its baseline", BASELINE_DEADLINE, async || {
             let start = now() - BASELINE;
             let is_ready = |stream: &Stream| {
@@ -144,7 +128,7 @@ impl SampleCollector {
                 let is_good = is_current && health.good_for(0) >= BASELINE && health.good_since <= Some(start);
                 if stream.baseline { is_good } else { health.first.is_some_and(|first| first <= start) }
             };
-            let waiting = self.running(history).into_iter().find(|stream| !is_ready(stream));
+            let waiting = self.running().into_iter().find(|stream| !is_ready(stream));
             Ok(waiting.map_or(Poll::Ready(start), |stream| Poll::Pending(self.describe(&stream))))
         })
         .await?;
@@ -154,15 +138,15 @@ impl SampleCollector {
         Ok(start)
     }
 
-    /// Lets the queries in flight end. A stream that stays silent is left to the verdict, as unobserved.
-    pub async fn await_last_samples(&self, history: &History, grace: Duration) {
+    pub async fn await_last_samples(&self, grace: Duration) {
+        let end = self.recorder().history().end;
         // A resolver tries several names, several times each.
         let patience = |stream: &Stream| {
             stream.spec.interval.0 + stream.spec.timeout.0 * if stream.spec.client.is_resolver() { 15 } else { 1 }
         };
-        let deadline = self.running(history).iter().map(patience).max().unwrap_or_default() + grace;
-        let is_past_end = |stream: &Stream| self.health(&stream.node, &stream.spec.key).latest >= Some(history.end);
-        let all_in = async || Ok(Poll::when(self.running(history).iter().all(is_past_end), ""));
+        let deadline = self.running().iter().map(patience).max().unwrap_or_default() + grace;
+        let is_past_end = |stream: &Stream| self.health(&stream.node, &stream.spec.key).latest >= Some(end);
+        let all_in = async || Ok(Poll::when(self.running().iter().all(is_past_end), ""));
         poll_until("the last samples are in", deadline, all_in).await.ok();
     }
 
@@ -186,7 +170,7 @@ impl SampleCollector {
             let replicas = {
                 let state = self.0.borrow();
                 let wanted = state.streams.iter().any(|stream| stream.spec.each_replica);
-                wanted.then(|| replicas::to_ask(&state.observer.journal()))
+                wanted.then(|| replicas::to_ask(&state.recorder.observer.journal()))
             };
             if let Some(replicas) = replicas.filter(|replicas| announced.as_ref() != Some(replicas)) {
                 shipper.send(&Order::Replicas(replicas.clone())).await?;
@@ -199,7 +183,7 @@ impl SampleCollector {
 
 impl State {
     fn current(&mut self) -> Rc<[Stream]> {
-        let journal = self.observer.journal();
+        let journal = self.recorder.observer.journal();
         self.current.take_if(|(length, _)| *length != journal.changes.len());
         let expand = || (journal.changes.len(), replicas::expand(&self.streams, &journal, now()).into());
         self.current.get_or_insert_with(expand).1.clone()
@@ -211,7 +195,7 @@ impl State {
         // After a new connection, files are sent again from their start.
         let seen = segment.length.checked_sub(frame.offset).context("some samples were skipped")?;
         let bytes = frame.bytes.get(seen as usize..).unwrap_or_default();
-        let dir = self.store.samples_dir(node);
+        let dir = self.recorder.store()?.samples_dir(node);
         // Not appended: after a write that a full disk cut short, the same bytes come again.
         fs::create_dir_all(&dir)
             .and_then(|()| File::options().create(true).truncate(false).write(true).open(dir.join(&frame.file)))
@@ -228,13 +212,13 @@ impl State {
         let Some(stream) = streams.iter().find(|stream| stream.node == node && stream.spec.key == key) else {
             return Ok(());
         };
-        let clock = self.clocks.get(node).copied().unwrap_or_default();
+        let clock = self.recorder.history().clock(node);
         for point in fresh.iter().map(|sample| classify(stream, clock, &segment.samples, sample)) {
             let is_new = health.latest.is_none_or(|latest| point.at >= latest);
             let is_judged = stream.replica.as_ref().is_none_or(|replica| point.at >= replica.ready.start);
             let news = (is_new && is_judged).then(|| health.observe(point, stream.spec.interval.micros())).flatten();
             if let Some(news) = news.filter(|_| self.tells) {
-                self.progress.note(format!("  {} {news}", stream.label()));
+                self.recorder.progress.note(format!("  {} {news}", stream.label()));
             }
         }
         Ok(())

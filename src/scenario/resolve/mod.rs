@@ -45,7 +45,7 @@ impl Plan {
     fn read_files_of_steps(&mut self) -> Vec<Diagnostic> {
         let (mut files, mut problems) = (Vec::new(), Vec::new());
         for (path, _, step) in self.placed_steps() {
-            for name in step.action.files() {
+            for name in step.action.arguments().files() {
                 let content = match self.files.get(name) {
                     Some(given) => Ok(given.clone()),
                     None => read_named(self.dir.as_deref(), name),

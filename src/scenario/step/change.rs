@@ -1,6 +1,5 @@
-//! The arguments of steps that change a cluster and are not undone.
+//! The arguments of steps that change a cluster for the rest of the run.
 
-use std::collections::BTreeMap;
 use std::num::NonZeroU16;
 
 use schemars::JsonSchema;
@@ -8,26 +7,39 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_with::skip_serializing_none;
 
+use super::arguments::{Arguments, NamedNodes, one_node, some_of};
 use crate::dns::{corefile, manifest};
 use crate::model::yaml::Json;
-use crate::model::{Diagnostic, Span, text};
-use crate::scenario::{Namespace, NodeRef, ObjectRef, Pods};
+use crate::model::{Capability, Diagnostic, text};
+use crate::scenario::target::{Namespace, NodeRef, ObjectRef, Pods};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct OnNode {
-    pub node: NodeRef,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct OnObject {
+pub struct RolloutRestart {
     pub object: ObjectRef,
     #[serde(default)]
     pub namespace: Namespace,
     /// Until the workload is rolled out, and its old pods are gone.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub wait: bool,
+}
+
+impl Arguments for RolloutRestart {
+    fn describe(&self) -> String {
+        format!("restart the rollout of {}", self.object)
+    }
+
+    fn validate(&self) -> Result<(), Diagnostic> {
+        Ok(())
+    }
+
+    fn nodes(&self) -> NamedNodes<'_> {
+        Vec::new()
+    }
+
+    fn needs(&self) -> &'static [Capability] {
+        &[Capability::Api]
+    }
 }
 
 #[skip_serializing_none]
@@ -41,12 +53,32 @@ pub struct Apply {
     pub namespace: Namespace,
 }
 
-impl Apply {
-    pub(super) fn check(&self) -> Result<(), Diagnostic> {
+impl Arguments for Apply {
+    fn describe(&self) -> String {
+        match (&self.file, self.objects.as_slice()) {
+            (Some(file), _) => format!("apply {file}"),
+            (None, [_]) => "apply an object".to_owned(),
+            (None, objects) => format!("apply {} objects", objects.len()),
+        }
+    }
+
+    fn validate(&self) -> Result<(), Diagnostic> {
         if self.file.is_some() != self.objects.is_empty() {
             return Err(Diagnostic::new("this does not say what to apply").help("write either `file` or `objects`"));
         }
         self.objects.iter().try_for_each(|object| manifest::validate_object(&object.0))
+    }
+
+    fn nodes(&self) -> NamedNodes<'_> {
+        Vec::new()
+    }
+
+    fn needs(&self) -> &'static [Capability] {
+        &[Capability::Api]
+    }
+
+    fn files(&self) -> Vec<&String> {
+        self.file.iter().collect()
     }
 }
 
@@ -54,13 +86,35 @@ impl Apply {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Delete {
-    object: Option<ObjectRef>,
-    pods: Option<Pods>,
-    count: Option<NonZeroU16>,
+    pub object: Option<ObjectRef>,
+    pub pods: Option<Pods>,
+    pub count: Option<NonZeroU16>,
     #[serde(default)]
     pub force: bool,
     /// Without it, pods are looked for in every namespace.
     pub namespace: Option<Namespace>,
+}
+
+impl Arguments for Delete {
+    fn describe(&self) -> String {
+        match self.target() {
+            Ok(DeleteTarget::Object(object)) => format!("delete {object}"),
+            Ok(DeleteTarget::Pods(pods, count)) => format!("delete {}", some_of(pods, count)),
+            Err(_) => "delete".to_owned(),
+        }
+    }
+
+    fn validate(&self) -> Result<(), Diagnostic> {
+        self.target().map(drop)
+    }
+
+    fn nodes(&self) -> NamedNodes<'_> {
+        Vec::new()
+    }
+
+    fn needs(&self) -> &'static [Capability] {
+        &[Capability::Api]
+    }
 }
 
 pub enum DeleteTarget<'a> {
@@ -87,12 +141,30 @@ pub struct Patch {
     pub object: ObjectRef,
     #[serde(default)]
     pub namespace: Namespace,
-    merge: Option<Json>,
-    strategic: Option<Json>,
-    json: Option<Json>,
+    pub merge: Option<Json>,
+    pub strategic: Option<Json>,
+    pub json: Option<Json>,
     /// Until the workload is rolled out, and its old pods are gone.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub wait: bool,
+}
+
+impl Arguments for Patch {
+    fn describe(&self) -> String {
+        format!("patch {}", self.object)
+    }
+
+    fn validate(&self) -> Result<(), Diagnostic> {
+        self.body().map(drop)
+    }
+
+    fn nodes(&self) -> NamedNodes<'_> {
+        Vec::new()
+    }
+
+    fn needs(&self) -> &'static [Capability] {
+        &[Capability::Api]
+    }
 }
 
 pub enum PatchBody<'a> {
@@ -130,6 +202,24 @@ pub struct Scale {
     pub wait: bool,
 }
 
+impl Arguments for Scale {
+    fn describe(&self) -> String {
+        format!("scale {} to {}", self.object, self.replicas)
+    }
+
+    fn validate(&self) -> Result<(), Diagnostic> {
+        Ok(())
+    }
+
+    fn nodes(&self) -> NamedNodes<'_> {
+        Vec::new()
+    }
+
+    fn needs(&self) -> &'static [Capability] {
+        &[Capability::Api]
+    }
+}
+
 #[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -157,8 +247,12 @@ pub enum UpgradeOutcome {
     Refused,
 }
 
-impl UpgradeCoreDns {
-    pub(super) fn check(&self) -> Result<(), Diagnostic> {
+impl Arguments for UpgradeCoreDns {
+    fn describe(&self) -> String {
+        format!("upgrade CoreDNS to {}", self.to)
+    }
+
+    fn validate(&self) -> Result<(), Diagnostic> {
         let Some(from) = &self.from else { return Ok(()) };
         match (corefile::validate_upgrade(from, &self.to), self.expect) {
             (Err(refusal), UpgradeOutcome::Accepted) => {
@@ -166,6 +260,14 @@ impl UpgradeCoreDns {
             }
             _ => Ok(()),
         }
+    }
+
+    fn nodes(&self) -> NamedNodes<'_> {
+        Vec::new()
+    }
+
+    fn needs(&self) -> &'static [Capability] {
+        &[Capability::Api]
     }
 }
 
@@ -177,14 +279,33 @@ pub enum Record {
     Delete(String),
 }
 
+impl Arguments for Record {
+    fn describe(&self) -> String {
+        let verb = match self {
+            Record::Create(_) => "create",
+            Record::Move(_) => "move",
+            Record::Delete(_) => "delete",
+        };
+        format!("{verb} the record {}", self.name())
+    }
+
+    fn validate(&self) -> Result<(), Diagnostic> {
+        Self::validate_name(self.name())
+    }
+
+    fn nodes(&self) -> NamedNodes<'_> {
+        Vec::new()
+    }
+
+    fn needs(&self) -> &'static [Capability] {
+        &[Capability::Api]
+    }
+}
+
 impl Record {
     pub fn name(&self) -> &str {
         let (Record::Create(name) | Record::Move(name) | Record::Delete(name)) = self;
         name
-    }
-
-    pub(super) fn check(&self) -> Result<(), Diagnostic> {
-        Self::validate_name(self.name())
     }
 
     pub fn validate_name(name: &str) -> Result<(), Diagnostic> {
@@ -200,60 +321,50 @@ impl Record {
     }
 }
 
-#[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Run {
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub command: Vec<String>,
-    pub script: Option<String>,
-    pub node: Option<NodeRef>,
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub env: BTreeMap<String, String>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub files: Vec<String>,
-    pub timeout: Option<Span>,
-    #[serde(default)]
-    pub expect_exit: u8,
-    #[serde(default)]
-    pub background: bool,
+#[serde(deny_unknown_fields)]
+pub struct RemoveNode {
+    pub node: NodeRef,
 }
 
-impl Run {
-    /// The name under which a script or a file is handed to the command.
-    pub fn file_name(path: &str) -> &str {
-        path.rsplit(['/', ':']).next().unwrap_or(path)
+impl Arguments for RemoveNode {
+    fn describe(&self) -> String {
+        format!("remove {} from the cluster", self.node)
     }
 
-    pub(super) fn check(&self) -> Result<(), Diagnostic> {
-        if self.script.is_some() != self.command.is_empty() {
-            return Err(
-                Diagnostic::new("this does not say what to run").help("write either command: [ARGS] or script: PATH")
-            );
-        }
-        if let Some(name) = self.env.keys().find(|name| name.is_empty() || name.contains('=')) {
-            return Err(Diagnostic::new(format!("{name:?} cannot name an environment variable"))
-                .help("write env: {NAME: VALUE}"));
-        }
-        if self.background && self.timeout.is_some() {
-            return Err(Diagnostic::new("a command in the background runs until the end").help("remove `timeout`"));
-        }
-        let mut names: Vec<&str> = self.script.iter().chain(&self.files).map(|path| Self::file_name(path)).collect();
-        if let Some(name) = names.iter().find(|name| ["", ".", ".."].contains(name)) {
-            return Err(
-                Diagnostic::new(format!("a file cannot be handed over under the name {name:?}")).help("rename it")
-            );
-        }
-        // On a node the command follows the variables of `env`, which would take it for one more.
-        let program = self.command.first().map(String::as_str).or(names.first().copied());
-        if let Some(program) = program.filter(|program| self.node.is_some() && program.contains('=')) {
-            return Err(Diagnostic::new(format!("{program:?} cannot name a program")).help("set variables under `env`"));
-        }
-        names.sort_unstable();
-        match names.windows(2).find(|pair| pair[0] == pair[1]) {
-            Some(pair) => Err(Diagnostic::new(format!("two files are named {:?}", pair[0]))
-                .help("rename one: they are put into one folder")),
-            None => Ok(()),
-        }
+    fn validate(&self) -> Result<(), Diagnostic> {
+        Ok(())
+    }
+
+    fn nodes(&self) -> NamedNodes<'_> {
+        one_node(&self.node)
+    }
+
+    fn needs(&self) -> &'static [Capability] {
+        &[Capability::Api, Capability::ControlPlane]
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct JoinNode {
+    pub node: NodeRef,
+}
+
+impl Arguments for JoinNode {
+    fn describe(&self) -> String {
+        format!("join {} to the cluster", self.node)
+    }
+
+    fn validate(&self) -> Result<(), Diagnostic> {
+        Ok(())
+    }
+
+    fn nodes(&self) -> NamedNodes<'_> {
+        one_node(&self.node)
+    }
+
+    fn needs(&self) -> &'static [Capability] {
+        &[Capability::Api, Capability::ControlPlane]
     }
 }

@@ -4,28 +4,29 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use crate::model::Diagnostic;
+use super::arguments::{Arguments, NamedNodes};
 use crate::model::schema::OneOrMany;
 use crate::model::shape::one_or_many;
+use crate::model::{Capability, Diagnostic};
 
 #[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Corefile {
-    text: Option<String>,
-    replace: Option<String>,
-    with: Option<String>,
+    pub text: Option<String>,
+    pub replace: Option<String>,
+    pub with: Option<String>,
     /// A line for the first server block.
-    add: Option<String>,
-    plugin: Option<String>,
+    pub add: Option<String>,
+    pub plugin: Option<String>,
     /// Options of `plugin`, each with its arguments.
     #[serde(default, deserialize_with = "one_or_many", skip_serializing_if = "Vec::is_empty")]
     #[schemars(with = "OneOrMany<String>")]
-    set: Vec<String>,
+    pub set: Vec<String>,
     /// Names of options of `plugin`.
     #[serde(default, deserialize_with = "one_or_many", skip_serializing_if = "Vec::is_empty")]
     #[schemars(with = "OneOrMany<String>")]
-    unset: Vec<String>,
+    pub unset: Vec<String>,
     /// Then restart the rollout, and wait until the old pods are gone.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub restart: bool,
@@ -35,6 +36,24 @@ pub struct Corefile {
     /// An immutable ConfigMap is copied with the edit, and the workload is switched to the copy.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub or_copy: bool,
+}
+
+impl Arguments for Corefile {
+    fn describe(&self) -> String {
+        if self.restart { "edit the Corefile, and restart the rollout" } else { "edit the Corefile" }.to_owned()
+    }
+
+    fn validate(&self) -> Result<(), Diagnostic> {
+        self.edit().map(drop)
+    }
+
+    fn nodes(&self) -> NamedNodes<'_> {
+        Vec::new()
+    }
+
+    fn needs(&self) -> &'static [Capability] {
+        &[Capability::Api]
+    }
 }
 
 pub enum CorefileEdit<'a> {

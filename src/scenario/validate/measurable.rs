@@ -2,6 +2,7 @@
 
 use super::findings::Findings;
 use crate::model::{Diagnostic, Objective, Slo};
+use crate::scenario::step::{JoinNode, RemoveNode};
 use crate::scenario::{Action, Ask, Plan, Preset, Probe, Step};
 
 pub fn validate(plan: &Plan, findings: &mut Findings) {
@@ -45,8 +46,8 @@ fn changes(step: &Step, ask: &Ask) -> bool {
         (Action::Record(change), Ask::Record { record }) => change.name() == record,
         (Action::Record(change), Ask::Question { name, .. }) => name.split('.').next() == Some(change.name()),
         (Action::RemoveNode(_) | Action::JoinNode(_), Ask::Preset(Preset::Nodes)) => true,
-        (Action::RemoveNode(step) | Action::JoinNode(step), Ask::Question { name, .. }) => {
-            *name == format!("{}.", step.node)
+        (Action::RemoveNode(RemoveNode { node }) | Action::JoinNode(JoinNode { node }), Ask::Question { name, .. }) => {
+            *name == format!("{node}.")
         }
         _ => false,
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::findings::Findings;
 use crate::model::{Diagnostic, NodeSelector, Role, text};
-use crate::scenario::step::{Claim, Record};
+use crate::scenario::step::{Claim, Heal, Hold, PowerOff, Reboot, Record};
 use crate::scenario::{Action, NodeRef, Plan, Step};
 
 pub fn validate(plan: &Plan, findings: &mut Findings) {
@@ -21,14 +21,14 @@ pub fn validate(plan: &Plan, findings: &mut Findings) {
             );
         }
         let arguments = format!("{place}/{}", step.action.kind());
-        for (key, nodes) in step.action.nodes() {
+        for (key, nodes) in step.action.arguments().nodes() {
             for (index, node) in nodes.iter().enumerate() {
                 if let NodeRef::Named(name) = node {
                     findings.require_node(&format!("{arguments}/{key}/{index}"), &who, *name, &plan.cluster);
                 }
             }
         }
-        for name in step.action.files().into_iter().filter(|name| !plan.files.contains_key(*name)) {
+        for name in step.action.arguments().files().into_iter().filter(|name| !plan.files.contains_key(*name)) {
             let problem = Diagnostic::new(format!("the file {name:?} has not been read"));
             findings.add(&place, problem.help("resolve the plan, or put the content into its `files`"));
         }
@@ -38,7 +38,9 @@ pub fn validate(plan: &Plan, findings: &mut Findings) {
                 Diagnostic::new("this fault stops only IPv4 traffic").help("leave `cluster.ipFamily` out"),
             );
         }
-        if let Err(error) = step.action.validate().and_then(|()| state.advance(step, place.starts_with("setup"))) {
+        if let Err(error) =
+            step.action.arguments().validate().and_then(|()| state.advance(step, place.starts_with("setup")))
+        {
             findings.add(&arguments, error);
         }
     }
@@ -59,18 +61,20 @@ impl<'a> State<'a> {
     fn advance(&mut self, step: &'a Step, in_setup: bool) -> Result<(), Diagnostic> {
         let mut powered_off = None;
         match &step.action {
-            Action::PowerOff(cut) | Action::Reboot(cut) => match (&cut.node, step.action.hold()) {
-                (NodeRef::Named(node), _) if self.off.contains(node) => {
-                    return Err(Diagnostic::new(format!("{node} is already off")).help("power it on first"));
+            Action::PowerOff(PowerOff { node, .. }) | Action::Reboot(Reboot { node, .. }) => {
+                match (node, step.action.hold()) {
+                    (NodeRef::Named(node), _) if self.off.contains(node) => {
+                        return Err(Diagnostic::new(format!("{node} is already off")).help("power it on first"));
+                    }
+                    (NodeRef::Named(node), Some(Hold::UntilHealed)) => {
+                        self.off.insert(*node);
+                        powered_off = Some(*node);
+                    }
+                    (_, hold) => self.unknown_off |= hold == Some(Hold::UntilHealed),
                 }
-                (NodeRef::Named(node), Some(None)) => {
-                    self.off.insert(*node);
-                    powered_off = Some(*node);
-                }
-                (_, hold) => self.unknown_off |= hold == Some(None),
-            },
+            }
             Action::PowerOn(on) => self.power_on(&on.node)?,
-            Action::Heal(id) => {
+            Action::Heal(Heal(id)) => {
                 let Some(node) = self.held.remove(id.as_str()) else {
                     let help = if self.held.is_empty() {
                         "give an earlier fault this `id`, and no `for`".to_owned()
@@ -98,7 +102,7 @@ impl<'a> State<'a> {
             }
             _ => {}
         }
-        if let (Some(id), Some(None)) = (&step.id, step.action.hold()) {
+        if let (Some(id), Some(Hold::UntilHealed)) = (&step.id, step.action.hold()) {
             self.held.insert(id, powered_off);
         }
         Ok(())

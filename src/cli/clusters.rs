@@ -1,0 +1,44 @@
+//! The flags that choose where a command's clusters come from.
+
+use anyhow::Result;
+
+use super::exit::bad_input;
+use crate::cluster::Api;
+use crate::cluster::kind::EngineChoice;
+use crate::run::provider::{Existing, ExistingOptions, Kind, KindOptions};
+use crate::scenario::KubernetesVersion;
+
+/// How the clusters are made.
+#[derive(clap::Args)]
+pub struct Clusters {
+    /// Leave the clusters running, until `dnsdrill clean`
+    #[arg(long)]
+    pub keep: bool,
+    /// The release of Kubernetes, instead of the scenario's [default: 1.34]
+    #[arg(long, value_name = "X.Y")]
+    kubernetes: Option<KubernetesVersion>,
+    /// A kind node image, instead of the one for that release
+    #[arg(long, value_name = "REF", conflicts_with = "kubernetes")]
+    node_image: Option<String>,
+    /// The agent's image, for nodes that cannot run this binary. For new clusters it may be an archive
+    #[arg(long, value_name = "REF")]
+    pub agent_image: Option<String>,
+    /// Where the clusters run
+    #[arg(long, value_enum, default_value_t = EngineChoice::Auto)]
+    engine: EngineChoice,
+}
+
+impl Clusters {
+    pub fn provider(self) -> Kind {
+        let Self { kubernetes, node_image, agent_image, engine, .. } = self;
+        Kind::new(KindOptions { engine, kubernetes, node_image, agent_image })
+    }
+}
+
+pub async fn existing(options: ExistingOptions) -> Result<Existing> {
+    Ok(Existing::new(connect(&options.context).await?, options))
+}
+
+pub async fn connect(context: &str) -> Result<Api> {
+    Api::of_context(context).await.map_err(|error| bad_input(format!("{error:#}")))
+}

@@ -1,0 +1,254 @@
+use std::cell::RefCell;
+use std::fmt;
+use std::path::Path;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow, bail};
+use kube::api::{DeleteParams, EvictParams, GetParams, ListParams, PatchParams};
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::core::{DynamicObject, Request, Resource};
+use kube::discovery::{ApiResource, Discovery, Scope};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::credentials;
+use crate::dns::manifest::{self, list_at, text_at};
+use crate::model::text;
+
+pub type Patch = kube::api::Patch<Value>;
+
+pub const SYSTEM_NAMESPACE: &str = "kube-system";
+pub(super) const CALL_DEADLINE: Duration = Duration::from_secs(5);
+const PATIENCE: Duration = Duration::from_secs(45);
+/// For a cluster that has not answered yet.
+const FIRST_PATIENCE: Duration = Duration::from_secs(8);
+const SHORT_NAMES: [(&str, &str); 8] = [
+    ("cm", "configmaps"),
+    ("deploy", "deployments"),
+    ("ds", "daemonsets"),
+    ("ns", "namespaces"),
+    ("pdb", "poddisruptionbudgets"),
+    ("sa", "serviceaccounts"),
+    ("sts", "statefulsets"),
+    ("svc", "services"),
+];
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ObjectId {
+    /// As for kubectl: `deployment`, `deployments`, `deploy` or `deployments.apps`.
+    pub kind: String,
+    /// Ignored for a kind that has none.
+    pub namespace: String,
+    pub name: String,
+}
+
+impl ObjectId {
+    pub fn new(kind: &str, namespace: &str, name: &str) -> Self {
+        Self { kind: kind.to_lowercase(), namespace: namespace.to_owned(), name: name.to_owned() }
+    }
+
+    pub fn of(object: &Value) -> Self {
+        Self::new(text_at(object, "kind"), text_at(object, "metadata/namespace"), manifest::name(object))
+    }
+
+    /// Where applying a manifest's object puts it. `namespace` is for one that names none.
+    pub fn of_manifest(object: &Value, namespace: &str) -> Self {
+        let group = text_at(object, "apiVersion").rsplit_once('/').map_or("", |(group, _)| group);
+        let own = Self::of(object);
+        let namespace = if own.namespace.is_empty() { namespace } else { &own.namespace };
+        Self::new(&format!("{}.{group}", own.kind), namespace, &own.name)
+    }
+}
+
+impl fmt::Display for ObjectId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.kind.trim_end_matches('.'), self.name)
+    }
+}
+
+#[derive(Clone)]
+pub struct Api {
+    pub(super) client: kube::Client,
+    /// With whether each is namespaced. The core group comes first.
+    resources: Rc<RefCell<Vec<(ApiResource, bool)>>>,
+}
+
+fn status_code(error: &anyhow::Error) -> Option<u16> {
+    error.downcast_ref::<Refusal>().map(|refusal| refusal.code)
+}
+
+/// Whether the API refused for lack of permission, or by a policy.
+pub fn is_forbidden(error: &anyhow::Error) -> bool {
+    status_code(error) == Some(403)
+        || status_code(error) == Some(422) && error.root_cause().to_string().contains("denied")
+}
+
+/// Whether the API refused an object, or a change to one, as not valid.
+pub fn is_invalid(error: &anyhow::Error) -> bool {
+    status_code(error) == Some(422)
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the API server says: {message}")]
+struct Refusal {
+    code: u16,
+    message: String,
+}
+
+impl Api {
+    pub async fn connect(kubeconfig: &Path) -> Result<Self> {
+        Self::with(Kubeconfig::read_from(kubeconfig)?, KubeConfigOptions::default()).await
+    }
+
+    /// A context of the user's kubeconfig. The cluster is not asked yet.
+    pub async fn of_context(context: &str) -> Result<Self> {
+        let kubeconfig = credentials::users_kubeconfig()?;
+        let names: Vec<&String> = kubeconfig.contexts.iter().map(|context| &context.name).collect();
+        if !names.iter().any(|name| *name == context) {
+            bail!("the kubeconfig has no context {context:?}\n  help: {}", text::suggest(context, names));
+        }
+        Self::with(kubeconfig, KubeConfigOptions { context: Some(context.to_owned()), ..Default::default() }).await
+    }
+
+    async fn with(kubeconfig: Kubeconfig, options: KubeConfigOptions) -> Result<Self> {
+        let mut config = kube::Config::from_custom_kubeconfig(kubeconfig, &options).await?;
+        if matches!(config.cluster_url.host(), Some("127.0.0.1" | "[::1]" | "localhost")) {
+            config.proxy_url = None;
+        }
+        config.default_retry = false;
+        Ok(Self::over(credentials::log_in(config).await?))
+    }
+
+    pub fn over(client: kube::Client) -> Self {
+        Self { client, resources: Rc::default() }
+    }
+
+    /// Tries again for as long as the failure may lie with one server or one connection.
+    pub(super) async fn retry<T>(&self, call: impl AsyncFn() -> kube::Result<T>) -> Result<T> {
+        self.retry_for(PATIENCE, call).await
+    }
+
+    async fn retry_for<T>(&self, patience: Duration, call: impl AsyncFn() -> kube::Result<T>) -> Result<T> {
+        let start = Instant::now();
+        loop {
+            let error = match tokio::time::timeout(CALL_DEADLINE, call()).await {
+                Ok(Ok(answer)) => return Ok(answer),
+                Ok(Err(kube::Error::Api(status))) => Refusal { code: status.code, message: status.message }.into(),
+                Ok(Err(error)) => credentials::discreet(error).context("cannot reach the API server"),
+                Err(_) => anyhow!("the API server does not answer"),
+            };
+            if status_code(&error).is_some_and(|code| code < 500 && code != 429) || start.elapsed() > patience {
+                return Err(error);
+            }
+            tracing::debug!("API: trying again, since {error:#}");
+            tokio::time::sleep(Duration::from_millis(500)).await;
+        }
+    }
+
+    async fn send(&self, request: http::Request<Vec<u8>>) -> Result<Value> {
+        tracing::debug!("API: {} {}", request.method(), request.uri().path());
+        self.retry(async || self.client.request(request.clone()).await).await
+    }
+
+    pub(super) async fn resource(&self, kind: &str) -> Result<(ApiResource, bool)> {
+        let kind = SHORT_NAMES.iter().find(|(short, _)| *short == kind).map_or(kind, |(_, long)| long);
+        let (kind, group) = kind.split_once('.').map_or((kind, None), |(kind, group)| (kind, Some(group)));
+        let matches = |(resource, _): &&(ApiResource, bool)| {
+            (resource.plural == kind || resource.kind.eq_ignore_ascii_case(kind))
+                && group.is_none_or(|group| group == resource.group)
+        };
+        let known = || self.resources.borrow().iter().find(matches).cloned();
+        if known().is_none() {
+            let discovery = self.retry(async || Discovery::new(self.client.clone()).run_aggregated().await).await?;
+            let all = discovery.groups_alphabetical().into_iter().flat_map(|group| group.resources_by_stability());
+            self.resources
+                .replace(all.map(|(resource, details)| (resource, details.scope == Scope::Namespaced)).collect());
+        }
+        known().with_context(|| format!("the cluster has no kind {kind:?}"))
+    }
+
+    pub(super) async fn request(&self, id: &ObjectId) -> Result<Request> {
+        let (resource, namespaced) = self.resource(&id.kind).await?;
+        Ok(Request::new(DynamicObject::url_path(&resource, namespaced.then_some(&id.namespace))))
+    }
+
+    pub async fn version(&self) -> Result<String> {
+        Ok(self.retry(async || self.client.apiserver_version().await).await?.git_version)
+    }
+
+    /// The same as a first call, which soon gives up.
+    pub async fn ping(&self) -> Result<String> {
+        Ok(self.retry_for(FIRST_PATIENCE, async || self.client.apiserver_version().await).await?.git_version)
+    }
+
+    pub async fn get(&self, id: &ObjectId) -> Result<Value> {
+        self.send(self.request(id).await?.get(&id.name, &GetParams::default())?).await
+    }
+
+    pub async fn find(&self, id: &ObjectId) -> Result<Option<Value>> {
+        self.get(id)
+            .await
+            .map(Some)
+            .or_else(|error| if status_code(&error) == Some(404) { Ok(None) } else { Err(error) })
+    }
+
+    /// Sorted by namespace and name, each with its `kind`.
+    pub async fn list(&self, kind: &str, namespace: Option<&str>, labels: &str) -> Result<Vec<Value>> {
+        let (resource, _) = self.resource(kind).await?;
+        let request = Request::new(DynamicObject::url_path(&resource, namespace));
+        let mut items =
+            list_at(&self.send(request.list(&ListParams::default().labels(labels))?).await?, "items").to_vec();
+        items.iter_mut().for_each(|item| item["kind"] = resource.kind.as_str().into());
+        Ok(items)
+    }
+
+    /// Server-side apply. `namespace` is for an object that names none.
+    pub async fn apply(&self, object: &Value, namespace: &str) -> Result<Value> {
+        self.apply_with(object, namespace, PatchParams::apply("dnsdrill").force()).await
+    }
+
+    /// Fails as `apply` would, and changes nothing.
+    pub(super) async fn dry_run(&self, object: &Value, namespace: &str) -> Result<()> {
+        self.apply_with(object, namespace, PatchParams::apply("dnsdrill").dry_run()).await.map(drop)
+    }
+
+    async fn apply_with(&self, object: &Value, namespace: &str, options: PatchParams) -> Result<Value> {
+        let id = ObjectId::of_manifest(object, namespace);
+        let send = async {
+            let (mut resource, namespaced) = self.resource(&id.kind).await?;
+            text_at(object, "apiVersion").clone_into(&mut resource.api_version);
+            let request = Request::new(DynamicObject::url_path(&resource, namespaced.then_some(&id.namespace)));
+            self.send(request.patch(&id.name, &options, &kube::api::Patch::Apply(object))?).await
+        };
+        send.await.with_context(|| format!("cannot apply {}", ObjectId::of(object)))
+    }
+
+    pub async fn patch(&self, id: &ObjectId, patch: Patch) -> Result<Value> {
+        let request = self.request(id).await?.patch(&id.name, &PatchParams::default().validation_strict(), &patch)?;
+        self.send(request).await.with_context(|| format!("cannot patch {id}"))
+    }
+
+    /// Returns whether the object existed. `force` leaves a pod no time to stop.
+    pub async fn delete(&self, id: &ObjectId, force: bool) -> Result<bool> {
+        let options = DeleteParams { grace_period_seconds: force.then_some(0), ..DeleteParams::background() };
+        match self.send(self.request(id).await?.delete(&id.name, &options)?).await {
+            Err(error) if status_code(&error) == Some(404) => Ok(false),
+            result => result.map(|_| true).with_context(|| format!("cannot delete {id}")),
+        }
+    }
+
+    /// False if a disruption budget refuses.
+    pub async fn evict(&self, pod: &ObjectId) -> Result<bool> {
+        let request = self.request(pod).await?.evict(&pod.name, &EvictParams::default())?;
+        let evict = async || match self.client.request::<Value>(request.clone()).await {
+            // It has the status of an overloaded server, which is asked again.
+            Err(kube::Error::Api(status)) if status.message.contains("disruption budget") && status.code == 429 => {
+                Ok(false)
+            }
+            Err(kube::Error::Api(status)) if status.code == 404 => Ok(true),
+            answer => answer.map(|_| true),
+        };
+        self.retry(evict).await.with_context(|| format!("cannot evict {pod}"))
+    }
+}

@@ -1,0 +1,26 @@
+//! Real kind clusters, on the user's Docker or in the sandbox.
+
+mod boot;
+mod config;
+mod doctor;
+mod edge;
+mod engine;
+mod handle;
+mod head_start;
+mod image;
+mod kubeadm;
+pub mod leftovers;
+mod network;
+mod node;
+mod prebuilt;
+mod provision;
+mod running;
+mod session;
+pub mod users_nodes;
+
+pub use config::DOMAIN;
+pub use doctor::diagnose;
+pub use engine::Engine;
+pub use handle::ClusterHandle;
+pub use image::NodeImage;
+pub use session::{EngineChoice, Session};

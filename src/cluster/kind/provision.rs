@@ -1,0 +1,93 @@
+//! From kind's cluster to one whose nodes can come back from a power cut without the API.
+
+use std::net::IpAddr;
+use std::rc::Rc;
+use std::time::Duration;
+
+use anyhow::Result;
+use futures::future::try_join_all;
+use ipnet::IpNet;
+use k8s_openapi::api::core::v1::Node;
+use kube::ResourceExt;
+
+use super::config::POD_RANGE;
+use super::image::NodeImage;
+use super::node::KindNode;
+use super::running::KindCluster;
+use crate::cluster::api::NodeState;
+use crate::cluster::capabilities::{Firewall, Power, Shell};
+use crate::host::{Poll, archive, poll_until};
+
+const DEADLINE: Duration = Duration::from_secs(120);
+/// Streamed to containerd, since `kind load` fails with some versions of Docker.
+pub(super) const IMPORT_IMAGE: [&str; 6] = ["ctr", "--namespace", "k8s.io", "images", "import", "-"];
+const COREDNS_REPOSITORY: &str = "registry.k8s.io/coredns/coredns";
+
+impl KindCluster {
+    pub async fn provision(&self, image: &NodeImage) -> Result<()> {
+        let import = try_join_all(self.nodes.iter().map(|node| self.import_images(node, image)));
+        tokio::try_join!(self.route_pods(&self.nodes), import)?;
+        self.install_hubs().await?;
+        poll_until("every node is ready", DEADLINE, async || {
+            let nodes = self.api.of::<Node>().list(None, "").await?;
+            let waiting: Vec<String> = nodes.iter().filter(|node| !node.is_ready()).map(Node::name_any).collect();
+            Ok(Poll::when(waiting.is_empty(), format!("not ready: {}", waiting.join(", "))))
+        })
+        .await
+    }
+
+    async fn await_pod_ranges(&self, joined: &[Rc<KindNode>]) -> Result<()> {
+        poll_until("every node has a pod range", DEADLINE, async || {
+            let members = self.api.of::<Node>().list(None, "").await?;
+            for node in &self.nodes {
+                let member = members.iter().find(|member| member.name_any() == node.name.to_string());
+                let ranges = member.and_then(|member| member.spec.as_ref()?.pod_cidrs.as_ref()).into_iter().flatten();
+                node.pod_ranges.replace(ranges.filter_map(|range| range.parse().ok()).collect());
+            }
+            // `kubeadm join` can end before its node has registered.
+            let lacking = joined.iter().find(|node| node.pod_ranges.borrow().is_empty());
+            Ok(lacking.map_or(Poll::Ready(()), |node| Poll::Pending(format!("{} has none", node.name))))
+        })
+        .await
+    }
+
+    /// Gives each node a route to the others' pods, and a link-local DNS address if the cluster has one.
+    pub async fn route_pods(&self, joined: &[Rc<KindNode>]) -> Result<()> {
+        self.await_pod_ranges(joined).await?;
+        let configure = async |node: &Rc<KindNode>| {
+            let others = self.nodes.iter().filter(|other| other.name != node.name);
+            let route = |other: &KindNode, range: IpNet| {
+                let via: IpAddr = if range.addr().is_ipv4() { other.address.into() } else { other.ipv6?.into() };
+                Some(format!("route replace {range} via {via}\n"))
+            };
+            let routes = others.flat_map(|other| {
+                other.pod_ranges.borrow().clone().into_iter().filter_map(|range| route(other, range))
+            });
+            // On lo, because not every kernel has dummy interfaces.
+            let local_dns = self
+                .spec
+                .cluster_dns
+                .filter(|address| address.0.is_link_local())
+                .map(|address| format!("address replace {address}/32 dev lo\n"));
+            node.unpack(archive::tar([("/etc/dnsdrill/ip-commands", routes.chain(local_dns).collect::<String>())])?)
+                .await?;
+            node.set_rules(
+                "masquerade",
+                &[format!("nat -A DNSDRILL-NAT -s {POD_RANGE} -d {} -j MASQUERADE", self.upstream)],
+            )
+            .await
+        };
+        try_join_all(self.nodes.iter().filter(|node| node.is_on()).map(configure)).await.map(drop)
+    }
+
+    async fn import_images(&self, node: &KindNode, image: &NodeImage) -> Result<()> {
+        let import = node.command(&IMPORT_IMAGE)?;
+        import.input(image.payload.image.clone()).run().await?;
+        if let Some((real, declared)) = image.coredns_stand_in(&self.spec).zip(self.spec.coredns) {
+            let (real, declared) =
+                (format!("{COREDNS_REPOSITORY}:v{real}"), format!("{COREDNS_REPOSITORY}:v{declared}"));
+            node.run(&["ctr", "--namespace", "k8s.io", "images", "tag", &real, &declared]).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,55 @@
+use std::net::{IpAddr, Ipv4Addr};
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use anyhow::{Context, Result};
+use async_trait::async_trait;
+
+use super::engine::Engine;
+use super::network;
+use super::node::KindNode;
+use crate::agent::upstream::{BEHAVIOUR_FILE, BEHAVIOUR_POLL, Behaviour};
+use crate::cluster::api::Api;
+use crate::cluster::capabilities::{Kubeconfig, Upstream};
+use crate::host::{Command, archive};
+use crate::scenario::ClusterSpec;
+
+/// A cluster that kind has made.
+pub struct KindCluster {
+    pub name: String,
+    pub spec: ClusterSpec,
+    pub api: Api,
+    pub nodes: Vec<Rc<KindNode>>,
+    /// The load balancer, if there is one, and then each control plane.
+    pub api_addresses: Vec<Ipv4Addr>,
+    pub upstream: Ipv4Addr,
+    pub kubeconfig: PathBuf,
+    pub engine: Engine,
+}
+
+impl KindCluster {
+    pub fn node(&self, name: &str) -> Result<&Rc<KindNode>> {
+        let found = self.nodes.iter().find(|node| node.name.to_string() == name);
+        found.with_context(|| format!("the cluster has no node {name}"))
+    }
+}
+
+#[async_trait(?Send)]
+impl Upstream for KindCluster {
+    fn address(&self) -> IpAddr {
+        self.upstream.into()
+    }
+
+    async fn behave(&self, behaviour: Behaviour) -> Result<()> {
+        let file = archive::tar([(BEHAVIOUR_FILE, serde_json::to_vec(&behaviour)?)])?;
+        self.engine.unpack_in(&network::upstream_name(&self.name), file).run().await?;
+        tokio::time::sleep(BEHAVIOUR_POLL).await;
+        Ok(())
+    }
+}
+
+impl Kubeconfig for KindCluster {
+    fn command(&self, program: &str) -> Command {
+        self.engine.command(program).env("KUBECONFIG", &self.kubeconfig)
+    }
+}

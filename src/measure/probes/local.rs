@@ -1,0 +1,105 @@
+//! One stream from this very process, for a fixed time.
+
+use std::cell::RefCell;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, mpsc};
+
+use anyhow::Result;
+use async_trait::async_trait;
+use bytes::Bytes;
+use tokio::task::{JoinHandle, spawn_blocking};
+use tokio_util::sync::CancellationToken;
+
+use super::prober::Prober;
+use crate::agent::probe::{self, Control};
+use crate::history::{History, Recording, Source, Stream};
+use crate::measure::recorder::Recorder;
+use crate::model::{Deadline, Objective, SECOND, Slo, Span, now};
+
+type Chunk = Vec<u8>;
+
+pub struct LocalProbe {
+    stream: Stream,
+    duration: Span,
+    recorder: Recorder,
+    stop: Arc<AtomicBool>,
+    ended: CancellationToken,
+    thread: RefCell<Option<JoinHandle<Result<()>>>>,
+    /// The first piece of its segment, and the others.
+    output: RefCell<Option<(Chunk, mpsc::Receiver<Chunk>)>>,
+}
+
+impl LocalProbe {
+    /// A change in the stream's truth takes place as the probe starts.
+    pub fn new(stream: Stream, duration: Span, recorder: &Recorder) -> Self {
+        let (recorder, ended) = (recorder.clone(), CancellationToken::new());
+        Self {
+            stream,
+            duration,
+            recorder,
+            stop: Arc::default(),
+            ended,
+            thread: RefCell::default(),
+            output: RefCell::default(),
+        }
+    }
+
+    async fn join(&self) -> Result<()> {
+        let Some(thread) = self.thread.take() else { return Ok(()) };
+        thread.await?
+    }
+}
+
+#[async_trait(?Send)]
+impl Prober for LocalProbe {
+    async fn start(&self) -> Result<()> {
+        let (spec, ended) = (self.stream.spec.clone(), self.ended.clone().drop_guard());
+        let control = Control { duration: Some(self.duration), stop: self.stop.clone() };
+        let (output, chunks) = mpsc::channel();
+        self.thread.replace(Some(spawn_blocking(move || {
+            let _ended = ended;
+            probe::run(&spec, control, output)
+        })));
+        let (first, rest) = spawn_blocking(move || (chunks.recv(), chunks)).await?;
+        // A probe that cannot start has sent nothing, and its thread knows why.
+        let Ok(first) = first else { return self.join().await };
+        self.output.replace(Some((first, rest)));
+        self.recorder.amend(|history| (history.start, history.streams) = (now(), vec![self.stream.clone()]));
+        Ok(())
+    }
+
+    async fn await_last_samples(&self, in_a_hurry: bool) {
+        self.stop.fetch_or(in_a_hurry, Ordering::Relaxed);
+        self.ended.cancelled().await;
+    }
+
+    async fn collect(&self) -> Result<()> {
+        self.stop.store(true, Ordering::Relaxed);
+        self.join().await?;
+        let Some((first, rest)) = self.output.take() else { return Ok(()) };
+        let (segment, mut samples) =
+            (first.into_iter().chain(rest.iter().flatten()).collect::<Bytes>(), Recording::default());
+        samples.add(Source::Memory(segment.clone()), 0)?;
+        self.recorder.keep_segment(segment);
+        self.recorder.amend(|history| fit_to_slots(history, &samples));
+        Ok(())
+    }
+}
+
+/// The probe keeps its own time, so the run and its step last from its first slot to its last.
+fn fit_to_slots(history: &mut History, samples: &Recording) {
+    let stream = &mut history.streams[0];
+    let (start, interval) = (samples.summary().starts.first().copied().unwrap_or_default(), stream.spec.interval);
+    // Slots that were missed after the last sample belong to the run too: nothing shows that all was well in them.
+    let last = samples.last_sent().unwrap_or(start);
+    (history.start, history.end) = (start, last + samples.missed(|at| at >= last) as i64 * interval.micros());
+    history.steps.iter_mut().for_each(|step| (step.start, step.end) = (start, history.end));
+
+    // The new answer must come before the run ends, whenever that was.
+    let after = history.steps.first().and_then(|step| step.id.clone());
+    if let Some((change, after)) = stream.truth.changes.first_mut().zip(after) {
+        (change.begun, change.done) = (start, start);
+        let within = Span::secs(((history.end - start + interval.micros()) / SECOND) as u64 + 1);
+        history.slo.push(Slo::new(Objective::MaxPropagation(Deadline { after, within })));
+    }
+}

@@ -1,0 +1,183 @@
+//! Follows the probes of a cluster whose nodes come and go, through the API.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use k8s_openapi::api::core::v1::Pod;
+use kube::ResourceExt;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::collector::{Follower, SampleCollector};
+use super::namespace::ProbeNamespace;
+use super::pods::GROUP_LABEL;
+use crate::agent::ship::Order;
+use crate::cluster::{ObjectId, PodState, Seen, agent_command};
+use crate::history::journal::State;
+use crate::history::{Clock, EveryNode, Stream};
+use crate::measure::recorder::Recorder;
+use crate::model::{Micros, millis};
+
+const START_DEADLINE: Duration = Duration::from_secs(90);
+const TICK: Duration = Duration::from_millis(200);
+
+pub struct PodFollower {
+    namespace: Rc<ProbeNamespace>,
+    planned: EveryNode,
+    recorder: Recorder,
+    collector: SampleCollector,
+    /// Those of the namespace, by name.
+    pods: Rc<RefCell<BTreeMap<String, Pod>>>,
+    /// By the name of their pod.
+    followers: RefCell<BTreeMap<String, Follower>>,
+    _task: AbortOnDropHandle<()>,
+}
+
+pub fn group_name(probe: &str) -> String {
+    format!("probe-{probe}")
+}
+
+/// The present nodes that should have probes, with whether each is ready.
+pub fn members(recorder: &Recorder, excluded: &[String]) -> BTreeMap<String, bool> {
+    let journal = recorder.observer.journal();
+    let node = |(name, state): (&str, &State)| match state {
+        State::Node { ready, windows: false, .. } => Some((name.trim_start_matches("node/").to_owned(), *ready)),
+        _ => None,
+    };
+    journal.at(Micros::MAX).0.into_iter().filter_map(node).filter(|(name, _)| !excluded.contains(name)).collect()
+}
+
+impl PodFollower {
+    /// It follows for as long as it is kept.
+    pub fn start(namespace: &Rc<ProbeNamespace>, planned: EveryNode, collector: &SampleCollector) -> Rc<Self> {
+        Rc::<Self>::new_cyclic(|follower| {
+            let pods: Rc<RefCell<BTreeMap<String, Pod>>> = Rc::default();
+            let (follower, watched, seen_pods) = (follower.clone(), namespace.clone(), pods.clone());
+            let note = move |seen: Seen<Pod>| match seen {
+                Seen::All(all) => drop(seen_pods.replace(all.into_iter().map(|pod| (pod.name_any(), pod)).collect())),
+                Seen::Changed(pod) => drop(seen_pods.borrow_mut().insert(pod.name_any(), pod)),
+                Seen::Deleted(pod) => drop(seen_pods.borrow_mut().remove(&pod.name_any())),
+                Seen::Blind(_) => {}
+            };
+            let keep_following = async move {
+                while follower.upgrade().inspect(|follower| follower.follow_new_pods()).is_some() {
+                    tokio::time::sleep(TICK).await;
+                }
+            };
+            let task = async move { drop(tokio::join!(watched.api.follow(Some(&watched.name), note), keep_following)) };
+            Self {
+                namespace: namespace.clone(),
+                planned,
+                recorder: collector.recorder(),
+                collector: collector.clone(),
+                pods,
+                followers: RefCell::default(),
+                _task: AbortOnDropHandle::new(tokio::task::spawn_local(task)),
+            }
+        })
+    }
+
+    fn members(&self) -> BTreeMap<String, bool> {
+        members(&self.recorder, &self.planned.excluded)
+    }
+
+    /// Waits until each ready node has its probes, or is known not to get them.
+    pub async fn await_probes(&self) -> Result<()> {
+        let start = Instant::now();
+        while !self.is_settled() && start.elapsed() < START_DEADLINE {
+            tokio::time::sleep(TICK).await;
+        }
+        self.follow_new_pods();
+        let pods = self.pods.borrow();
+        let mut probes = pods.values().filter(|pod| pod.labels().contains_key(GROUP_LABEL));
+        let why = probes.find_map(|pod| self.namespace.image.hopeless(pod).or_else(|| pod.trouble()));
+        let has_started = !self.recorder.history().streams.is_empty();
+        ensure!(has_started, "no probe has started: {}", why.unwrap_or("there is no pod".to_owned()));
+        for lack in self.lacking() {
+            let help = "this run cannot pass; --exclude-node leaves a node out";
+            self.recorder.progress.note(format!("warning: {lack}\n  help: {help}"));
+        }
+        Ok(())
+    }
+
+    fn is_settled(&self) -> bool {
+        let pods = self.pods.borrow();
+        let groups = self.planned.streams.iter().map(|stream| &stream.probe).collect::<BTreeSet<_>>().len();
+        let has_all = |node: &String| {
+            let probes = pods.values().filter(|pod| pod.labels().contains_key(GROUP_LABEL) && pod.node() == Some(node));
+            probes.filter(|pod| pod.is_running() || self.namespace.image.hopeless(pod).is_some()).count() >= groups
+        };
+        self.members().iter().all(|(node, ready)| !ready || has_all(node))
+    }
+
+    fn follow_new_pods(&self) {
+        let (pods, mut followers) = (self.pods.borrow(), self.followers.borrow_mut());
+        followers.retain(|name, _| pods.contains_key(name));
+        for (name, pod) in pods.iter().filter(|(_, pod)| pod.is_running()) {
+            let is_its = |stream: &&Stream| pod.labels().get(GROUP_LABEL) == Some(&group_name(&stream.probe));
+            let streams: Vec<&Stream> = self.planned.streams.iter().filter(is_its).collect();
+            let Some(node) = pod.node().filter(|_| !streams.is_empty() && !followers.contains_key(name)) else {
+                continue;
+            };
+            self.recorder.amend(|history| {
+                for stream in streams {
+                    if !history.streams.iter().any(|known| known.node == node && known.spec.key == stream.spec.key) {
+                        history
+                            .streams
+                            .push(Stream { baseline: stream.baseline && history.start == 0, ..stream.on(node) });
+                    }
+                }
+            });
+            followers.insert(name.clone(), self.follow(ObjectId::of_typed(pod), node.to_owned()));
+        }
+        let (members, mut streams) = (self.members(), self.recorder.history().streams.clone());
+        streams.retain(|stream| members.contains_key(&stream.node));
+        self.collector.track(&streams);
+    }
+
+    fn follow(&self, pod: ObjectId, node: String) -> Follower {
+        let (api, dir) = (self.namespace.api.clone(), self.namespace.storage.borrow().dir());
+        let collector = self.collector.clone();
+        self.collector.follow(node.clone(), async move || {
+            let mut shipper = api.exec(&pod, &agent_command(&["ship", &dir])).await?;
+            let clock = Clock::measure(async || shipper.call(&Order::Clock, Duration::from_secs(10)).await).await?;
+            collector.set_clock(&node, clock);
+            Ok(shipper)
+        })
+    }
+
+    /// Notes what kept samples from coming.
+    pub fn conclude(&self) {
+        let end = self.recorder.history().end;
+        if end == 0 {
+            return;
+        }
+        let is_cut_short = |stream: &Stream| self.collector.health(&stream.node, &stream.spec.key).latest < Some(end);
+        let silent: BTreeSet<_> = self.collector.running().into_iter().filter(is_cut_short).map(|it| it.node).collect();
+        for node in silent {
+            let why = self.collector.trouble(&node).unwrap_or("its probe is frozen, or has died".to_owned());
+            self.recorder.note(format!("The last samples of {node} never came: {why}."));
+        }
+        self.lacking().into_iter().for_each(|note| self.recorder.note(note));
+        let most =
+            |of: fn(&Clock) -> Micros| millis(self.recorder.history().clocks.values().map(of).max().unwrap_or(0));
+        self.recorder.note(format!(
+            "The nodes' clocks were up to {:.1} ms from this machine's, give or take {:.1} ms. Times are corrected for that.",
+            most(|clock| clock.offset.abs()),
+            most(|clock| clock.error)
+        ));
+    }
+
+    /// A sentence for each present node on which a probe has not started, with the reason if its pod gives one.
+    fn lacking(&self) -> Vec<String> {
+        let (pods, history) = (self.pods.borrow(), self.recorder.history());
+        let started = |node: &String| history.streams.iter().filter(|stream| stream.node == *node).count();
+        let sentence = |node: String| {
+            let why = pods.values().filter(|pod| pod.node() == Some(&node)).find_map(PodState::trouble);
+            format!("No probe has started on {node}{}", why.map_or(".".to_owned(), |why| format!(": {why}")))
+        };
+        self.members().into_keys().filter(|node| started(node) < self.planned.streams.len()).map(sentence).collect()
+    }
+}

@@ -1,0 +1,16 @@
+use anyhow::Result;
+use async_trait::async_trait;
+
+/// Runs a plan's probes, wherever that is, and writes their streams into the history.
+#[async_trait(?Send)]
+pub trait Prober {
+    /// Returns once the measurement has begun, and the history has its start.
+    async fn start(&self) -> Result<()>;
+
+    /// Lets the queries that were in flight at the history's end have their outcome. A stream that stays silent is left
+    /// to the verdict, as unobserved. `in_a_hurry` waits for nothing else.
+    async fn await_last_samples(&self, in_a_hurry: bool);
+
+    /// Stops following, and stores the samples and the evidence. The probes may never have started.
+    async fn collect(&self) -> Result<()>;
+}

@@ -1,0 +1,179 @@
+//! One run: provide, set up, probe, steps, collect, save, unwind, release.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+
+use super::provider::{Lease, Target};
+use super::stop::Stop;
+use crate::history::StepRecord;
+use crate::host::Interrupt;
+use crate::measure::probes::Prober;
+use crate::measure::{Recorded, Recorder};
+use crate::model::now;
+use crate::scenario::{Action, Plan, Step};
+use crate::step::{Done, Executor};
+
+const HEALTH_EVERY: Duration = Duration::from_secs(10);
+/// For the last samples of a run that is inconclusive anyway.
+const SHORT_GRACE: Duration = Duration::from_secs(3);
+
+pub struct Pipeline<'a> {
+    plan: &'a Plan,
+    lease: &'a dyn Lease,
+    recorder: &'a Recorder,
+    stop: Stop<'a>,
+}
+
+impl<'a> Pipeline<'a> {
+    pub fn new(plan: &'a Plan, lease: &'a dyn Lease, recorder: &'a Recorder, interrupt: &'a Interrupt) -> Self {
+        Self { plan, lease, recorder, stop: Stop::new(interrupt) }
+    }
+
+    /// What goes wrong in the run becomes part of its history. Beside that comes whether all was put back.
+    pub async fn run(&self, keep: bool) -> (Recorded, Result<()>) {
+        let mut target = None;
+        let outcome = tokio::select! {
+            biased;
+            outcome = self.while_healthy(self.record(&mut target)) => outcome,
+            never = self.stop.keep_checkpointing(self.recorder) => never,
+        };
+        self.recorder.note_outcome(outcome);
+        let context = target.and_then(|target| target.context);
+        let is_healthy = self.blame_breakdown().await;
+        let recorded = self.recorder.finish();
+
+        let progress = &self.recorder.progress;
+        if keep && self.stop.interrupt.signal().is_none() {
+            let held = context.iter().flat_map(|context| context.undo.pending());
+            held.for_each(|undo| progress.note(format!("not undone: {undo}")));
+            self.lease.keep(progress);
+            return (recorded, Ok(()));
+        }
+        let unwound = match context.filter(|_| is_healthy) {
+            Some(context) => self.while_healthy(context.undo.unwind(&context.cluster, progress)).await,
+            None => Ok(()),
+        };
+        (recorded, self.lease.release(unwound, progress).await)
+    }
+
+    async fn record(&self, target: &mut Option<Target<'a>>) -> Result<()> {
+        let provide = async {
+            self.lease.ensure_healthy().await?;
+            self.lease.provide(self.plan, self.recorder).await
+        };
+        let Target { prober, context } = target.insert(self.stop.or_cancel(provide).await?);
+        let mut executor = Executor::new(context.as_ref(), self.recorder, self.stop.interrupt);
+        let outcome = self.measure(&**prober, &mut executor).await;
+        self.recorder.note_outcome(outcome);
+        // With it end the commands that run in the background.
+        drop(executor);
+        prober.collect().await
+    }
+
+    async fn measure(&self, prober: &dyn Prober, executor: &mut Executor<'_>) -> Result<()> {
+        let logs = executor.logs.clone();
+        let steps = async {
+            self.stop
+                .or_cancel(async {
+                    logs.look().await;
+                    self.set_up(executor).await?;
+                    prober.start().await
+                })
+                .await?;
+            for (index, step) in self.plan.steps.iter().enumerate() {
+                self.take_step(executor, index, step).await?;
+            }
+            Ok(())
+        };
+        let outcome = tokio::select! {
+            outcome = steps => outcome,
+            never = logs.keep_looking() => never,
+        };
+        if self.recorder.history().start == 0 {
+            return outcome;
+        }
+        self.recorder.amend(|history| history.end = now());
+        if outcome.is_err() {
+            tokio::time::timeout(SHORT_GRACE, prober.await_last_samples(true)).await.ok();
+            return outcome;
+        }
+        tokio::select! {
+            () = prober.await_last_samples(false) => {}
+            () = async { self.stop.arrived().await; prober.await_last_samples(true).await } => {}
+        }
+        // With nothing to prove, a signal that comes this late takes nothing from the verdict.
+        tokio::select! {
+            biased;
+            concluded = executor.conclude() => concluded,
+            reason = self.stop.arrived() => Err(reason),
+        }
+    }
+
+    async fn set_up(&self, executor: &mut Executor<'_>) -> Result<()> {
+        for (step, number) in self.plan.setup.iter().zip(1..) {
+            let title = format!("setup step {number} ({})", step.action);
+            self.recorder.progress.begin(format!("setup {number}/{}: {}", self.plan.setup.len(), step.action));
+            executor.prepare(step).await.with_context(|| title.clone())?;
+            if let Done::Failing(seen) = executor.perform(step).await.with_context(|| title.clone())? {
+                bail!("{title} failed: {seen}");
+            }
+        }
+        Ok(())
+    }
+
+    async fn take_step(&self, executor: &mut Executor<'_>, index: usize, step: &Step) -> Result<()> {
+        let (recorder, description) = (self.recorder, step.action.to_string());
+        let title = format!("step {} ({description})", index + 1);
+        let prepare = async {
+            recorder.progress.begin(format!("step {}/{}: {description}", index + 1, self.plan.steps.len()));
+            executor.prepare(step).await.with_context(|| title.clone())
+        };
+        self.stop.or_cancel(prepare).await?;
+
+        // The step is on disk before it acts, and its time does not count the writing.
+        let begin = || StepRecord::begin(step.id.clone(), step.action.kind(), description.clone());
+        recorder.amend(|history| history.steps.push(begin()));
+        recorder.checkpoint()?;
+        recorder.amend(|history| history.steps[index] = begin());
+        let perform = async { executor.perform(step).await.context(title) };
+        let minds_signals_itself = matches!(step.action, Action::WatchedCommand(_) | Action::ObserveUntilSignal(_));
+        let done = if minds_signals_itself { perform.await } else { self.stop.or_cancel(perform).await };
+        recorder.amend(|history| history.steps[index].end = now());
+
+        let (note, failed) = match done? {
+            Done::Silently => return Ok(()),
+            Done::Noting(note) => (note, false),
+            Done::Failing(seen) => (seen, true),
+        };
+        note.lines()
+            .for_each(|line| recorder.progress.note(format!("  {}{line}", if failed { "failed: " } else { "" })));
+        recorder.amend(|history| (history.steps[index].note, history.steps[index].failed) = (Some(note), failed));
+        Ok(())
+    }
+
+    /// Breaks off once the provider has failed, instead of letting each call run into its own deadline.
+    async fn while_healthy(&self, work: impl Future<Output = Result<()>>) -> Result<()> {
+        let breakdown = async {
+            loop {
+                tokio::time::sleep(HEALTH_EVERY).await;
+                self.lease.ensure_healthy().await?;
+            }
+        };
+        tokio::select! {
+            biased;
+            outcome = work => outcome,
+            breakdown = breakdown => breakdown,
+        }
+    }
+
+    /// A provider that has failed explains whatever else went wrong, and so comes first. Returns whether it is healthy.
+    async fn blame_breakdown(&self) -> bool {
+        let Err(cause) = self.lease.ensure_healthy().await.map_err(|cause| format!("{cause:#}")) else { return true };
+        self.recorder.amend(|history| {
+            history.problems.retain(|problem| *problem != cause);
+            history.problems.insert(0, cause);
+        });
+        false
+    }
+}

@@ -1,0 +1,225 @@
+//! A new kind cluster for each run, with the plan's topology in it.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use async_trait::async_trait;
+
+use super::contract::{Lease, Provider, Target};
+use crate::cluster::kind::{ClusterHandle, DOMAIN, EngineChoice, NodeImage, Session};
+use crate::cluster::topology::{self, Prepared};
+use crate::cluster::undo::{UndoLog, UndoStore};
+use crate::cluster::{AgentImage, Cluster, Payload};
+use crate::history::History;
+use crate::host::Progress;
+use crate::measure::probes::{ProbeNamespace, Reach, Storage, node_name};
+use crate::measure::{Recorder, evidence};
+use crate::model::{Capability, Expected, Span};
+use crate::scenario::{ClusterSpec, KubernetesVersion, Plan};
+
+pub const DEFAULT_KUBERNETES: KubernetesVersion = KubernetesVersion { minor: 34 };
+const NAMESPACE: &str = "dnsdrill";
+
+pub struct KindOptions {
+    pub engine: EngineChoice,
+    /// Wins over the scenario's.
+    pub kubernetes: Option<KubernetesVersion>,
+    pub node_image: Option<String>,
+    /// Without one, this binary is the agent.
+    pub agent_image: Option<String>,
+}
+
+pub struct Kind {
+    options: KindOptions,
+    /// It holds the charts that were pulled.
+    rendered: Option<Prepared>,
+    session: Option<Session>,
+    /// By the title of each plan.
+    images: BTreeMap<String, NodeImage>,
+    versions: BTreeMap<String, String>,
+}
+
+impl KindOptions {
+    fn kubernetes_of(&self, plan: &Plan) -> KubernetesVersion {
+        self.kubernetes.or(plan.cluster.kubernetes).unwrap_or(DEFAULT_KUBERNETES)
+    }
+
+    fn base_image_of(&self, plan: &Plan, session: &Session) -> Result<String> {
+        let is_open = session.can_pull() && self.kubernetes.or(plan.cluster.kubernetes).is_none();
+        let theirs = plan.cluster.kind.as_ref().and_then(|theirs| theirs.image()).filter(|_| is_open);
+        let named = self.node_image.as_deref().or(theirs).map(str::to_owned);
+        named.map_or_else(|| session.default_image(self.kubernetes_of(plan)), Ok)
+    }
+}
+
+impl Kind {
+    pub fn new(options: KindOptions) -> Self {
+        Self { options, rendered: None, session: None, images: BTreeMap::new(), versions: BTreeMap::new() }
+    }
+}
+
+#[async_trait(?Send)]
+impl Provider for Kind {
+    async fn prepare(&mut self, plans: &[Plan], progress: &Progress) -> Result<Vec<Plan>> {
+        let plans = &self.rendered.insert(topology::prepare(plans, progress).await?).plans;
+        let running = || plans.iter().filter(|plan| plan.skip.is_none());
+        let mut releases: Vec<KubernetesVersion> = running().map(|plan| self.options.kubernetes_of(plan)).collect();
+        releases.sort();
+        releases.dedup();
+        if releases.is_empty() {
+            return Ok(plans.clone());
+        }
+        let session = self.session.insert(Session::open()?);
+        session.start(self.options.engine, &releases, progress).await?;
+
+        let payload = match &self.options.agent_image {
+            Some(image) => Payload::prebuilt(session.engine()?, image, progress).await?,
+            None => Payload::pack(None).await?,
+        };
+        for plan in running() {
+            let base = self.options.base_image_of(plan, session)?;
+            let image = match self.images.values().find(|image| image.base == base) {
+                Some(image) => image.clone(),
+                None => session.node_image(&base, &payload, progress).await?,
+            };
+            self.images.insert(plan.title(), image);
+        }
+        self.versions = session.versions().await?;
+        Ok(plans.clone())
+    }
+
+    fn lacks(&self, plan: &Plan, capability: Capability) -> Option<String> {
+        let lack = match capability {
+            Capability::NetworkPolicy => "has a pod network that enforces no NetworkPolicy",
+            Capability::MemoryLimits => "has no cgroup controllers to enforce limits",
+            Capability::Registry => "reaches no registry",
+            Capability::Api
+            | Capability::NodeShell
+            | Capability::Power
+            | Capability::Firewall
+            | Capability::ControlPlane
+            | Capability::Upstream
+            | Capability::Kubeconfig => return None,
+        };
+        self.images.get(&plan.title())?.is_offline().then(|| format!("the sandbox's node image {lack}; use Docker"))
+    }
+
+    fn lease(&self, plan: &Plan, number: usize) -> Result<Box<dyn Lease + '_>> {
+        let (session, image) = self.session.as_ref().zip(self.images.get(&plan.title())).context("no engine runs")?;
+        Ok(Box::new(NewCluster { session, image, versions: &self.versions, handle: session.handle(number)? }))
+    }
+
+    async fn close(&mut self, keep: bool) -> Result<()> {
+        match self.session.take() {
+            Some(session) if keep => session.keep().await,
+            Some(session) => session.close().await,
+            None => Ok(()),
+        }
+    }
+}
+
+struct NewCluster<'a> {
+    session: &'a Session,
+    image: &'a NodeImage,
+    versions: &'a BTreeMap<String, String>,
+    handle: ClusterHandle,
+}
+
+#[async_trait(?Send)]
+impl Lease for NewCluster<'_> {
+    async fn provide<'a>(&self, plan: &'a Plan, recorder: &Recorder) -> Result<Target<'a>> {
+        recorder.amend(|history| self.describe(&plan.cluster, history));
+        recorder.store()?.write("scenario.yaml", plan.redacted().to_yaml().as_bytes())?;
+        let cluster = self.create(plan, &recorder.progress).await?;
+
+        recorder.progress.begin("installing the DNS topology");
+        let (namespace, mut notes) = (self.probe_namespace(&cluster).await?, Vec::new());
+        let installed = topology::install(&cluster, self.image, plan, &mut notes).await;
+        recorder.amend(|history| history.about.stand_ins.append(&mut notes));
+        if installed.is_err() {
+            evidence::collect(&cluster, recorder).await?;
+        }
+        let coredns = installed.context("the topology did not come up")?;
+        let versions = [("kubernetes", cluster.api.version().await?), ("coredns", coredns.version.to_string())];
+        recorder.amend(|history| history.versions.extend(versions.map(|(part, version)| (part.to_owned(), version))));
+
+        let undo = UndoLog::new(UndoFile(self.handle.undo_file.clone()));
+        let mut target = Target::of_cluster(plan, cluster, undo, namespace, Reach::Selected, recorder).await?;
+        target.context.iter_mut().for_each(|context| context.coredns = Some(coredns.clone()));
+        Ok(target)
+    }
+
+    async fn ensure_healthy(&self) -> Result<()> {
+        self.handle.ensure_healthy().await
+    }
+
+    /// What could not be undone goes with the cluster.
+    async fn release(&self, unwound: Result<()>, progress: &Progress) -> Result<()> {
+        unwound.unwrap_or_else(|error| progress.note(format!("{error:#}")));
+        progress.begin("deleting the cluster");
+        self.handle.remove().await
+    }
+
+    fn keep(&self, progress: &Progress) {
+        let access = self.session.access(&self.handle);
+        progress.note(format!("kept until `dnsdrill clean`; try: {access} kubectl get pods -A"));
+    }
+}
+
+impl NewCluster<'_> {
+    /// Says in which ways the cluster is not the usual one.
+    fn describe(&self, spec: &ClusterSpec, history: &mut History) {
+        if let Some((real, declared)) = self.image.coredns_stand_in(spec).zip(spec.coredns) {
+            history.about.stand_ins.push(format!(
+                "CoreDNS {declared} is declared, not run: this node image has only {real}, which runs under that name."
+            ));
+        }
+        let changed =
+            |what: &str, time: Option<Span>| time.map(|time| format!("{what} is {time}, not Kubernetes' own."));
+        let timings = [
+            changed("The time until a silent node counts as dead", spec.node_monitor_grace_period),
+            changed("The time for which pods tolerate a dead node", spec.default_toleration),
+        ];
+        history.about.changed_timings = timings.into_iter().flatten().collect();
+        history.versions.extend(self.versions.clone());
+        history.versions.insert("nodeImage".to_owned(), self.image.base.clone());
+    }
+
+    async fn create(&self, plan: &Plan, progress: &Progress) -> Result<Cluster> {
+        let (spec, dns) = (&plan.cluster, &plan.dns);
+        let head_start = async {
+            // Pods that are to be replaced go sooner if they have crashed. A failure here only costs time.
+            if dns.keeps_kubeadm && dns.corefile.is_none() && dns.chosen.is_none() {
+                self.handle.give_dns_a_head_start(spec, self.image).await.ok();
+            }
+            Ok(())
+        };
+        Ok(tokio::try_join!(self.handle.create(spec, self.image, progress), head_start)?.0)
+    }
+
+    async fn probe_namespace(&self, cluster: &Cluster) -> Result<ProbeNamespace> {
+        let addresses = cluster.nodes.iter().map(|node| (node_name(&node.name), Expected::records(node.address)));
+        let namespace = ProbeNamespace {
+            api: cluster.api.clone(),
+            name: NAMESPACE.to_owned(),
+            domain: DOMAIN.to_owned(),
+            name_servers: Vec::new(),
+            image: AgentImage::loaded(&self.image.payload),
+            storage: Storage::OwnNode.into(),
+            truths: addresses.collect::<BTreeMap<_, _>>().into(),
+        };
+        cluster.api.create_namespace(NAMESPACE).await?;
+        namespace.create_records().await.map(|()| namespace)
+    }
+}
+
+/// In the command's workspace, and so removed together with the cluster.
+struct UndoFile(PathBuf);
+
+#[async_trait(?Send)]
+impl UndoStore for UndoFile {
+    async fn save(&self, log: String) -> Result<()> {
+        std::fs::write(&self.0, log).with_context(|| format!("cannot write {}", self.0.display()))
+    }
+}

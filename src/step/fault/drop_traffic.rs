@@ -1,0 +1,143 @@
+//! `dropTraffic`. The rules sit on the receiving nodes: a sender would be told that its own firewall dropped a packet.
+
+use anyhow::{Context, Result, ensure};
+use async_trait::async_trait;
+use futures::future::try_join_all;
+
+use super::contract::{Fault, Injected};
+use crate::cluster::Node;
+use crate::cluster::undo::Undo;
+use crate::history::Effect;
+use crate::model::text;
+use crate::scenario::step::{DropTraffic, Protocol};
+use crate::step::context::StepContext;
+
+/// The discard port, for test packets where the step names none.
+const ANY_PORT: u16 = 9;
+
+struct Dropping {
+    name: String,
+    /// Each receiver, with the nodes that it does not hear.
+    receivers: Vec<(Node, Vec<Node>)>,
+    protocol: Option<Protocol>,
+    port: Option<u16>,
+    rejects: bool,
+}
+
+impl Fault for DropTraffic {
+    async fn inject(&self, context: &StepContext<'_>) -> Result<impl Injected + 'static> {
+        let from = context.nodes(&self.from).await?;
+        let others = |to: Node| {
+            let senders: Vec<Node> = from.iter().filter(|sender| sender.name != to.name).cloned().collect();
+            (!senders.is_empty()).then_some((to, senders))
+        };
+        let dropping = Dropping {
+            name: context.unique("drop"),
+            receivers: context.nodes(&self.to).await?.into_iter().filter_map(others).collect(),
+            protocol: self.protocol,
+            port: self.port.map(Into::into),
+            rejects: self.reject,
+        };
+        ensure!(
+            !dropping.receivers.is_empty(),
+            "traffic is dropped between nodes, and `from` and `to` are the same node"
+        );
+
+        let nodes = dropping.receivers.iter().map(|(receiver, _)| receiver.name.clone()).collect();
+        context.will_undo(Undo::RemoveRules { name: dropping.name.clone(), nodes }).await?;
+        let install = async |(receiver, senders): &(Node, Vec<Node>)| {
+            receiver.firewall()?.set_rules(&dropping.name, &rules(self, &sources(senders)?)).await
+        };
+        try_join_all(dropping.receivers.iter().map(install)).await?;
+        Ok(dropping)
+    }
+}
+
+/// The addresses of some nodes and of their pods.
+fn sources(nodes: &[Node]) -> Result<String> {
+    let mut sources = Vec::new();
+    for node in nodes {
+        sources.push(node.address()?.to_string());
+        sources.extend(node.firewall()?.pod_range().map(|pods| pods.to_string()));
+    }
+    Ok(sources.join(","))
+}
+
+fn rules(args: &DropTraffic, sources: &str) -> Vec<String> {
+    let protocols: &[&str] = match (args.protocol, args.port) {
+        (Some(Protocol::Udp), _) => &["udp"],
+        (Some(Protocol::Tcp), _) => &["tcp"],
+        (None, Some(_)) => &["udp", "tcp"],
+        (None, None) => &["all"],
+    };
+    let (chain, target) =
+        if args.reject { ("filter -A DNSDRILL-REJECT", "REJECT") } else { ("mangle -A DNSDRILL-IN", "DROP") };
+    let port = args.port.map(|port| format!(" --dport {port}")).unwrap_or_default();
+    let share = args.percent.map(|percent| format!(" -m statistic --mode random --probability {}", percent.0 / 100.0));
+    // The first rule of a pair only counts, so that one test packet proves a fault that drops few.
+    let pair = |protocol| {
+        let (matching, share) = (format!("-s {sources} -p {protocol}{port}"), share.as_deref().unwrap_or_default());
+        [format!("mangle -A DNSDRILL-IN {matching}"), format!("{chain} {matching}{share} -j {target}")]
+    };
+    protocols.iter().flat_map(pair).collect()
+}
+
+#[async_trait(?Send)]
+impl Injected for Dropping {
+    fn effect(&self) -> Option<Effect> {
+        let links = self
+            .receivers
+            .iter()
+            .flat_map(|(to, senders)| senders.iter().map(|from| (from.name.clone(), to.name.clone())));
+        Some(Effect::Traffic {
+            links: links.collect(),
+            tcp: self.protocol.map(|protocol| protocol == Protocol::Tcp),
+            port: self.port,
+        })
+    }
+
+    async fn prove(&self, _: &StepContext<'_>) -> Result<String> {
+        let prove = async |(receiver, senders): &(Node, Vec<Node>)| {
+            let matched = async || {
+                receiver
+                    .firewall()?
+                    .matched_packets(&self.name)
+                    .await?
+                    .with_context(|| format!("{} has no such rule", receiver.name))
+            };
+            // After a boot kube-proxy puts its own chain in front, which lets open flows through.
+            let is_first = async || {
+                receiver
+                    .shell()?
+                    .run(&["iptables", "-w", "-S", "FORWARD", "1"])
+                    .await
+                    .map(|rule| rule.contains("DNSDRILL"))
+            };
+            ensure!(
+                !self.rejects || is_first().await?,
+                "other rules of {} come first; across a boot, drop instead of rejecting",
+                receiver.name
+            );
+            let before = matched().await?;
+            if let Some(sender) = senders.iter().find(|sender| sender.is_powered()) {
+                let protocol = if self.protocol == Some(Protocol::Tcp) { "tcp" } else { "udp" };
+                let target = format!("/dev/{protocol}/{}/{}", receiver.address()?, self.port.unwrap_or(ANY_PORT));
+                sender
+                    .shell()?
+                    .script(r#"timeout 1 bash -c 'echo >"$0"' "$1" 2>/dev/null || true"#, &[&target])?
+                    .run()
+                    .await?;
+                ensure!(
+                    matched().await? > before,
+                    "a packet from {} went past the rules of {}",
+                    sender.name,
+                    receiver.name
+                );
+            }
+            Ok(receiver.name.clone())
+        };
+        let proved =
+            try_join_all(self.receivers.iter().filter(|(receiver, _)| receiver.is_powered()).map(prove)).await?;
+        Ok(format!("a test packet met the rules on {}", text::list(proved, "and")))
+    }
+}

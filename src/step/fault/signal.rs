@@ -1,0 +1,75 @@
+//! `signal`. It is sent from the node, since a container's first process ignores most signals from within.
+
+use anyhow::{Context, Result, ensure};
+use async_trait::async_trait;
+use futures::future::try_join_all;
+use kube::ResourceExt;
+
+use super::contract::{Fault, Injected};
+use crate::cluster::ProcessState;
+use crate::cluster::undo::{Process, Undo};
+use crate::history::Effect;
+use crate::model::shape::variant_name;
+use crate::model::text;
+use crate::scenario::step::{Signal, SignalName};
+use crate::step::context::StepContext;
+
+struct Signalled {
+    processes: Vec<Process>,
+    are_frozen: bool,
+}
+
+impl Fault for Signal {
+    async fn inject(&self, context: &StepContext<'_>) -> Result<impl Injected + 'static> {
+        let (cluster, processes) = (&context.cluster, processes(context, self).await?);
+        let (are_frozen, signal) = (self.signal == SignalName::Stop, variant_name(&self.signal));
+        if are_frozen {
+            context.will_undo(Undo::Resume { processes: processes.clone() }).await?;
+        }
+        try_join_all(processes.iter().map(|process| process.signal(cluster, &signal))).await?;
+        let (goal, wanted) =
+            if are_frozen { ("has stopped", ProcessState::Frozen) } else { ("has ended", ProcessState::Gone) };
+        try_join_all(processes.iter().map(|process| process.becomes(cluster, goal, |state| state == wanted))).await?;
+        Ok(Signalled { processes, are_frozen })
+    }
+}
+
+async fn processes(context: &StepContext<'_>, args: &Signal) -> Result<Vec<Process>> {
+    let mut processes = Vec::new();
+    for pod in context.some_pods(&args.pods, None, args.count).await? {
+        let (node, name) = (context.cluster.node_of(&pod)?, pod.name_any());
+        // A static pod has another id on its node than its mirror in the API.
+        let uid = pod.annotations().get("kubernetes.io/config.mirror").or(pod.metadata.uid.as_ref());
+        let ids = node.shell()?.processes("io.kubernetes.pod.uid", uid.context("the pod has no uid")?).await?;
+        ensure!(!ids.is_empty(), "no container of {name} is running");
+        processes.extend(ids.into_iter().map(|id| Process { node: node.name.clone(), id, pod: name.clone() }));
+    }
+    Ok(processes)
+}
+
+impl Signalled {
+    fn pods(&self) -> Vec<String> {
+        self.processes.iter().map(|process| process.pod.clone()).collect()
+    }
+}
+
+#[async_trait(?Send)]
+impl Injected for Signalled {
+    /// The cluster may replace a frozen container. That is its answer to the fault, and does not disprove it.
+    async fn prove(&self, context: &StepContext<'_>) -> Result<String> {
+        let pods = text::list(self.pods(), "and");
+        if !self.are_frozen {
+            return Ok(format!("the process ended in {pods}"));
+        }
+        for process in &self.processes {
+            let state = process.state(&context.cluster).await?;
+            ensure!(state != ProcessState::Running, "the process of {} is running", process.pod);
+        }
+        Ok(format!("the process is stopped in {pods}"))
+    }
+
+    fn effect(&self) -> Option<Effect> {
+        let pods = self.pods();
+        Some(if self.are_frozen { Effect::Frozen { pods } } else { Effect::Killed { pods } })
+    }
+}
