@@ -34,6 +34,19 @@ fn without_an_engine_a_run_is_inconclusive_and_says_what_to_do(#[values("docker"
 }
 
 #[test]
+fn verbose_logs_the_programs_that_are_run_and_leaves_the_result_alone() {
+    let dir = tempfile::tempdir().unwrap();
+    std::os::unix::fs::symlink("/bin/false", dir.path().join("docker")).unwrap();
+    let doctor = |flags: &[&str]| {
+        let mut command = dnsdrill(&["doctor", "--engine", "docker"]);
+        run(command.args(flags).env("PATH", dir.path()).env("DNSDRILL_CACHE", dir.path().join("cache"))).exits(3)
+    };
+    let (quiet, verbose) = (doctor(&[]), doctor(&["-v"]));
+    assert!(verbose.stderr.contains("running docker version"), "{}", verbose.stderr);
+    assert_eq!((&*quiet.stderr, quiet.stdout), ("", verbose.stdout));
+}
+
+#[test]
 fn a_folder_that_holds_anything_is_never_used_for_results() {
     let dir = tempfile::tempdir().unwrap();
     fs::write(dir.path().join("result.json"), "mine").unwrap();

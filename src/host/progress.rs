@@ -58,6 +58,10 @@ impl Progress {
         let seconds = self.screen.start.elapsed().as_secs();
         let line =
             format!("[{:>2}:{:02}] {}: {}", seconds / 60, seconds % 60, self.bar.prefix(), printable(event.as_ref()));
+        // Tests capture only what the macro prints, and that would panic once the terminal is gone.
+        if cfg!(test) {
+            return eprintln!("{line}");
+        }
         self.screen.bars.suspend(|| writeln!(std::io::stderr(), "{line}").ok());
     }
 }

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail};
 
 use super::provider::{Lease, Target};
 use super::stop::Stop;
+use crate::cluster::Cluster;
 use crate::history::StepRecord;
 use crate::host::Interrupt;
 use crate::measure::probes::Prober;
@@ -63,12 +64,21 @@ impl<'a> Pipeline<'a> {
             self.lease.provide(self.plan, self.recorder).await
         };
         let Target { prober, context } = target.insert(self.stop.or_cancel(provide).await?);
+        context.iter().for_each(|context| self.note_selectors(&context.cluster));
         let mut executor = Executor::new(context.as_ref(), self.recorder, self.stop.interrupt);
         let outcome = self.measure(&**prober, &mut executor).await;
         self.recorder.note_outcome(outcome);
         // With it end the commands that run in the background.
         drop(executor);
         prober.collect().await
+    }
+
+    /// Streams go by their nodes' names, and SLOs by selectors.
+    fn note_selectors(&self, cluster: &Cluster) {
+        if self.plan.slo.iter().any(|slo| !slo.nodes.is_empty()) {
+            let selectors = cluster.nodes.iter().map(|node| (node.name.clone(), node.selector.to_string()));
+            self.recorder.amend(|history| history.selectors.extend(selectors.filter(|(name, its)| name != its)));
+        }
     }
 
     async fn measure(&self, prober: &dyn Prober, executor: &mut Executor<'_>) -> Result<()> {

@@ -69,6 +69,11 @@ impl<'a> Executor<'a> {
 
     /// An error makes the run inconclusive.
     pub async fn perform(&mut self, step: &Step) -> Result<Done> {
+        // It is as large as the largest step, and each caller would keep copies of it on the stack.
+        Box::pin(self.dispatch(step)).await
+    }
+
+    async fn dispatch(&mut self, step: &Step) -> Result<Done> {
         self.context.inspect(|context| context.number.update(|number| number + 1));
         if !only_looks(&step.action.kind()) {
             self.last_change = now();

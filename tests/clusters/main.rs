@@ -12,6 +12,7 @@ mod interruption;
 mod own_cluster;
 mod steps;
 mod topologies;
+mod unwinding;
 
 use std::fs;
 use std::path::PathBuf;

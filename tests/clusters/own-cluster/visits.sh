@@ -84,5 +84,9 @@ for killed in killed killed-again; do
     "$dnsdrill" watch --context least --agent-image example.org/agent:1 --out "$out/$killed" -- sh -c 'kill -KILL $PPID' || true
 done
 "$dnsdrill" report "$out/killed" --out "$out/killed-report" >/dev/null || echo $? >"$out/killed-report.exit"
+# `watch` has nothing to undo, so this stands in for a change that the killed command had made.
+kubectl create service clusterip changed --tcp 80
+kubectl annotate namespaces --selector dnsdrill.io/guest --overwrite \
+    'dnsdrill.io/undo=[{"step": 1, "undo": {"restoreObject": {"id": {"kind": "service", "namespace": "default", "name": "changed"}}}}]'
 "$dnsdrill" clean --context least >"$out/clean.out"
 diff <(echo "$before") <(state)
