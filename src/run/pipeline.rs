@@ -36,7 +36,7 @@ impl<'a> Pipeline<'a> {
         let mut target = None;
         let outcome = tokio::select! {
             biased;
-            outcome = self.while_healthy(self.record(&mut target)) => outcome,
+            outcome = self.while_healthy(Box::pin(self.record(&mut target))) => outcome,
             never = self.stop.keep_checkpointing(self.recorder) => never,
         };
         self.recorder.note_outcome(outcome);
@@ -52,7 +52,7 @@ impl<'a> Pipeline<'a> {
             return (recorded, Ok(()));
         }
         let unwound = match context.filter(|_| is_healthy) {
-            Some(context) => self.while_healthy(context.undo.unwind(&context.cluster, progress)).await,
+            Some(context) => self.while_healthy(Box::pin(context.undo.unwind(&context.cluster, progress))).await,
             None => Ok(()),
         };
         (recorded, self.lease.release(unwound, progress).await)

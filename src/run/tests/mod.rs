@@ -39,7 +39,7 @@ fn world(mishap: Option<(usize, Mishap)>) -> World {
 async fn run_all(plans: &[Plan], world: World, keep: bool) -> Ran {
     let out = tempfile::tempdir().unwrap();
     let batch = Batch { out: Some(out.path()), jobs: 1, keep, interrupt: &world.interrupt };
-    let (results, outcome) = batch.run(plans, &mut world.clone()).await;
+    let (results, outcome) = Box::pin(batch.run(plans, &mut world.clone())).await;
     Ran { world, results, outcome }
 }
 
