@@ -138,3 +138,15 @@ fn an_error_about_a_kubeconfig_quotes_no_credential(#[case] user: &str, #[case] 
     assert_says(&ran.stderr, said);
     assert!(!ran.stderr.contains("hunter2"), "{}", ran.stderr);
 }
+
+#[test]
+fn of_the_api_ports_that_kind_wants_only_the_clusters_own_is_published() {
+    let apart = Apart::bare();
+    stand_in(&apart, "docker", r#"printf '%s|' "$@""#);
+    let published =
+        ["--publish=127.0.0.1:21300:6443/TCP", "--publish=127.0.0.1:41563:6443/TCP", "--publish=[::1]:213:6443/TCP"];
+    let mut docker = apart.command("harness/host/kind/docker");
+    docker.env("PATH", format!("/itself:{}", apart.dir.path().display())).env("DNSDRILL_API_PORT", "21300");
+    let passed_on = run(docker.args(["run", "a b"]).args(published).args(["", "*"])).exits(0).stdout;
+    assert_eq!(passed_on, "run|a b|--publish=127.0.0.1:21300:6443/TCP||*|");
+}

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 
 use super::provider::{Lease, Target};
 use super::stop::Stop;
@@ -11,9 +11,9 @@ use crate::history::StepRecord;
 use crate::host::Interrupt;
 use crate::measure::probes::Prober;
 use crate::measure::{Recorded, Recorder};
-use crate::model::now;
+use crate::model::{now, text};
 use crate::scenario::{Action, Plan, Step};
-use crate::step::{Done, Executor};
+use crate::step::{Done, Executor, StepContext};
 
 const HEALTH_EVERY: Duration = Duration::from_secs(10);
 /// For the last samples of a run that is inconclusive anyway.
@@ -40,6 +40,7 @@ impl<'a> Pipeline<'a> {
             never = self.stop.keep_checkpointing(self.recorder) => never,
         };
         self.recorder.note_outcome(outcome);
+        self.recorder.note_outcome(self.stop.checkpoints_were_written());
         let context = target.and_then(|target| target.context);
         let is_healthy = self.blame_breakdown().await;
         let recorded = self.recorder.finish();
@@ -52,10 +53,17 @@ impl<'a> Pipeline<'a> {
             return (recorded, Ok(()));
         }
         let unwound = match context.filter(|_| is_healthy) {
-            Some(context) => self.while_healthy(Box::pin(context.undo.unwind(&context.cluster, progress))).await,
+            Some(context) => self.while_healthy(Box::pin(self.unwind(&context))).await,
             None => Ok(()),
         };
         (recorded, self.lease.release(unwound, progress).await)
+    }
+
+    async fn unwind(&self, context: &StepContext<'_>) -> Result<()> {
+        let unwind = context.undo.unwind(&context.cluster, &self.recorder.progress);
+        let unwound = tokio::time::timeout(self.lease.unwind_deadline(), unwind).await;
+        unwound
+            .unwrap_or_else(|_| bail!("no time is left to {}", text::list(context.undo.pending().iter().rev(), "and")))
     }
 
     async fn record(&self, target: &mut Option<Target<'a>>) -> Result<()> {
@@ -98,6 +106,7 @@ impl<'a> Pipeline<'a> {
         };
         let outcome = tokio::select! {
             outcome = steps => outcome,
+            () = prober.breaks_down() => Err(anyhow!("the probe has ended early")),
             never = logs.keep_looking() => never,
         };
         if self.recorder.history().start == 0 {
@@ -147,8 +156,15 @@ impl<'a> Pipeline<'a> {
         recorder.checkpoint()?;
         recorder.amend(|history| history.steps[index] = begin());
         let perform = async { executor.perform(step).await.context(title) };
-        let minds_signals_itself = matches!(step.action, Action::WatchedCommand(_) | Action::ObserveUntilSignal(_));
-        let done = if minds_signals_itself { perform.await } else { self.stop.or_cancel(perform).await };
+        let done = match step.action {
+            // The user's command is never cut short.
+            Action::WatchedCommand(_) => perform.await,
+            Action::ObserveUntilSignal(_) => tokio::select! {
+                done = perform => done,
+                reason = self.stop.disk_fails() => Err(reason),
+            },
+            _ => self.stop.or_cancel(perform).await,
+        };
         recorder.amend(|history| history.steps[index].end = now());
 
         let (note, failed) = match done? {

@@ -30,8 +30,18 @@ impl<'a> Stop<'a> {
         tokio::select! {
             biased;
             () = self.interrupt.arrived() => anyhow!("interrupted"),
-            () = self.disk_failed.cancelled() => anyhow!(self.disk_error.get().cloned().unwrap_or_default()),
+            reason = self.disk_fails() => reason,
         }
+    }
+
+    pub async fn disk_fails(&self) -> anyhow::Error {
+        self.disk_failed.cancelled().await;
+        anyhow!(self.disk_error.get().cloned().unwrap_or_default())
+    }
+
+    /// Also tells of a failure that came when there was nothing left to stop.
+    pub fn checkpoints_were_written(&self) -> Result<()> {
+        self.disk_error.get().map_or(Ok(()), |error| Err(anyhow!(error.clone())))
     }
 
     /// Drops the work as soon as there is a reason, or does not begin it.

@@ -9,8 +9,9 @@ use crate::scenario::step::Conformance;
 
 pub async fn run(context: &StepContext<'_>, options: &Conformance) -> Result<Done> {
     let (api, own) = (&context.cluster.api, &context.namespace);
-    // The suite needs a namespace of which no server has anything in its cache.
-    let is_unused = context.plan.probes.is_empty() && context.number.get() == 1;
+    // The suite needs a namespace of which no server has anything in its cache, and no later step may meet its pods.
+    let plan = context.plan;
+    let is_unused = plan.probes.is_empty() && plan.setup.len() + plan.steps.len() == 1;
     let namespace = if is_unused { own.name.clone() } else { context.unique(&own.name) };
     if !is_unused {
         context.will_restore(&ObjectId::new("namespace", "", &namespace)).await?;

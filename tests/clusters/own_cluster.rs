@@ -21,6 +21,8 @@ fn a_cluster_made_by_hand_is_measured_with_the_least_permissions_and_left_as_it_
     let conformance = visit("conformance", "0", "pass");
     assert_eq!(find(&conformance["checks"], "id", "schema-version")["question"], "TXT dns-version.shop.internal.");
 
+    visit("without-role", "0", "pass");
+
     let reinstall = visit("reinstall", "1", "fail");
     assert_eq!(reinstall["commandExit"], 7);
     assert!(read("reinstall.out").contains("the watched command failed"));

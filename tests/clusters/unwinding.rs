@@ -19,7 +19,7 @@ fn a_drain_that_times_out_and_a_fault_that_ctrl_c_cuts_short_are_undone_with_all
         --engine docker --node-image "$DNSDRILL_NODE_IMAGE" --format json --out "$1/results""#;
     let job =
         apart.start(apart.dnsdrill("sandbox -- sh -c").args([script, BINARY]).arg(&apart.out).env("STATES", &states));
-    let job = job.after("drain-times-out: deleting the cluster", 0).after("interrupted: step 7/7", 3000);
+    let job = job.after("drain-times-out: deleting the cluster", 0).after("interrupted: step 9/9", 3000);
     let ran = job.signal(Signal::SIGINT).exits(130);
 
     let expected: Value = serde_json::from_str(include_str!("../data/unwinding.json")).unwrap();
@@ -31,11 +31,13 @@ fn a_drain_that_times_out_and_a_fault_that_ctrl_c_cuts_short_are_undone_with_all
         assert_eq!((&undone[0].into(), &undone[1..].into()), (&own["undoesFirst"], &expected["undoesThen"]));
     }
 
+    assert!(!ran.stderr.contains(": cannot "), "{}", ran.stderr);
     let before: Vec<_> = list(&states).into_iter().filter(|file| file.extension().unwrap() == "before").collect();
     assert_eq!(before.len(), 2);
     for file in before {
         let state = fs::read_to_string(&file).unwrap();
         assert_says(&state, "ClusterConfiguration");
+        assert_says(&state, "6443/tcp -> 127.0.0.1:2130");
         assert_eq!(fs::read_to_string(file.with_extension("after")).unwrap(), state);
     }
     apart.assert_nothing_is_left();

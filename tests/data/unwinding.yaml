@@ -15,6 +15,8 @@ setup:
 
 params:
   damage:
+    - record: {create: moved}
+    - record: {move: moved}
     - patch: {object: configmap/coredns, merge: {data: {extra: text}}}
     - delete: {object: configmap/kubeadm-config}
     - scale: {object: deployment/coredns, replicas: 3}

@@ -22,7 +22,7 @@ fn kind_role(node: NodeSelector) -> &'static str {
     if node.role == Role::ControlPlane { "control-plane" } else { "worker" }
 }
 
-pub fn kind(spec: &ClusterSpec, image: &NodeImage) -> Value {
+pub fn kind(spec: &ClusterSpec, image: &NodeImage, api_port: u16) -> Value {
     let node = |node: NodeSelector| {
         let named = |kind| json!({"kind": kind, "nodeRegistration": {"name": node}}).to_string();
         json!({
@@ -34,7 +34,7 @@ pub fn kind(spec: &ClusterSpec, image: &NodeImage) -> Value {
     let mut config = json!({
         "kind": "Cluster",
         "apiVersion": "kind.x-k8s.io/v1alpha4",
-        "networking": {"podSubnet": POD_RANGE, "disableDefaultCNI": image.offline.is_some()},
+        "networking": {"apiServerPort": api_port, "podSubnet": POD_RANGE, "disableDefaultCNI": image.offline.is_some()},
         "nodes": spec.nodes().into_iter().map(node).collect::<Vec<_>>(),
         "kubeadmConfigPatches": patches(spec, image).iter().map(Value::to_string).collect::<Vec<_>>(),
     });

@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -124,6 +124,14 @@ impl Engine {
 
     pub(super) fn kind(&self) -> Command {
         self.command(&self.settings.kind).env("KIND_EXPERIMENTAL_PROVIDER", "docker")
+    }
+
+    /// The PATH of its commands, with a folder put first.
+    pub(super) fn path_after(&self, first: &Path) -> Result<OsString> {
+        let own = self.settings.env.iter().find(|(name, _)| name == "PATH").and_then(|(_, path)| path.clone());
+        let path = own.or_else(|| std::env::var_os("PATH")).unwrap_or_default();
+        let joined = std::env::join_paths([first.to_owned()].into_iter().chain(std::env::split_paths(&path)));
+        joined.with_context(|| format!("cannot put {} on PATH", first.display()))
     }
 
     /// `KEY=VALUE`, for `--label`.

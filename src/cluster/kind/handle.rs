@@ -23,9 +23,11 @@ const LEAST_ROOM: u64 = 64 << 20;
 pub struct ClusterHandle {
     pub name: String,
     pub kubeconfig: PathBuf,
-    /// Only the user can read it: it may hold a Secret's old data.
+    /// In the command's workspace, and so removed together with the cluster.
     pub undo_file: PathBuf,
     pub(super) engine: Engine,
+    /// Holds the `docker` that kind runs.
+    pub(super) kind_tools: PathBuf,
     /// A folder on the disk that holds the nodes, if that is known.
     pub(super) disk: Option<PathBuf>,
 }
@@ -40,6 +42,7 @@ impl ClusterHandle {
         progress.begin(format!("creating a kind cluster: {}", crate::model::text::list(spec.nodes(), "and")));
         let subnet = network::create(&self.engine, &self.name, spec.has_ipv6()).await?;
         let upstream = network::start_upstream(&self.engine, &self.name, subnet, spec.has_ipv6(), image).await?;
+        let api_port = network::api_port(subnet);
         let kind = (self.engine.kind())
             .args([
                 "create",
@@ -54,7 +57,9 @@ impl ClusterHandle {
             ])
             .arg(&self.kubeconfig)
             .env("KIND_EXPERIMENTAL_DOCKER_NETWORK", &self.name)
-            .input(config::kind(spec, image).to_string())
+            .env("PATH", self.engine.path_after(&self.kind_tools)?)
+            .env("DNSDRILL_API_PORT", api_port.to_string())
+            .input(config::kind(spec, image, api_port).to_string())
             .deadline(Duration::from_secs(600));
         self.engine.finish(kind).await.context("kind could not create the cluster")?;
 

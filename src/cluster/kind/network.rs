@@ -1,7 +1,7 @@
 //! A cluster's own Docker network, and the upstream resolver on it.
 
 use std::collections::BTreeMap;
-use std::net::{Ipv4Addr, Ipv6Addr};
+use std::net::{Ipv4Addr, Ipv6Addr, TcpListener};
 
 use anyhow::{Result, bail};
 use ipnet::{Ipv4Net, Ipv6Net};
@@ -14,6 +14,8 @@ use crate::cluster::payload::AGENT_ON_NODE;
 pub const UPSTREAM_LABEL: &str = "dnsdrill.io/upstream-of";
 /// The node script dnsdrill-network relies on this place in the subnet.
 const UPSTREAM_HOST: u8 = 253;
+/// Below the ports that systems hand out at random.
+const FIRST_API_PORT: u16 = 21300;
 
 /// The subnets that clusters may use: those of 10.213.0.0/16 to which this machine has no route yet.
 fn candidates() -> Vec<Ipv4Net> {
@@ -40,6 +42,12 @@ fn in_ipv6(address: Ipv4Addr) -> Ipv6Addr {
     Ipv6Addr::new(0xfd00, 0x213, 1 + u16::from(subnet), 0, 0, 0, 0, host.into())
 }
 
+/// Where this machine reaches a cluster's API. It goes with the subnet, and so stays the cluster's own while its
+/// control plane is off. A port that kind picks is free for anybody then, and until its node has started.
+pub fn api_port(subnet: Ipv4Net) -> u16 {
+    FIRST_API_PORT + u16::from(subnet.network().octets()[2])
+}
+
 /// Only a network with a subnet of its own lets a node keep its address through a power cut.
 pub async fn create(engine: &Engine, name: &str, with_ipv6: bool) -> Result<Ipv4Net> {
     for subnet in candidates() {
@@ -54,12 +62,15 @@ pub async fn create(engine: &Engine, name: &str, with_ipv6: bool) -> Result<Ipv4
             name,
         ]);
         match engine.finish(create.args(ipv6.into_iter().flatten())).await {
-            Ok(_) => return Ok(subnet),
+            Ok(_) if TcpListener::bind((Ipv4Addr::LOCALHOST, api_port(subnet))).is_ok() => return Ok(subnet),
+            Ok(_) => drop(engine.finish(engine.docker().args(["network", "rm", name])).await?),
             Err(error) if error.to_string().contains("overlap") => {}
             Err(error) => return Err(error),
         }
     }
-    bail!("every subnet of 10.213.0.0/16 is in use\n  help: run `dnsdrill clean`, or use --engine sandbox")
+    bail!(
+        "every subnet of 10.213.0.0/16, or its port from {FIRST_API_PORT} up, is in use\n  help: run `dnsdrill clean`, or use --engine sandbox"
+    )
 }
 
 pub fn upstream_name(cluster: &str) -> String {

@@ -13,8 +13,11 @@ use super::image::{self, NodeImage};
 use super::leftovers;
 use crate::cluster::payload::Payload;
 use crate::cluster::sandbox::{self, Contents, Program, Sandbox, prerequisites};
-use crate::host::{Cache, Progress, Workspace, reap_killed};
+use crate::host::{Cache, Progress, Workspace, archive, reap_killed};
+use crate::model::assets;
 use crate::scenario::KubernetesVersion;
+
+const KIND_TOOLS: &str = "kind-tools";
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum EngineChoice {
@@ -81,6 +84,8 @@ impl Session {
             self.start_sandbox(&mut settings, versions, progress).await?;
         }
         self.engine = Some(Engine::new(settings));
+        let tools = archive::tar(assets::harness_tree("host/kind"))?;
+        tar::Archive::new(&tools[..]).unpack(self.workspace.private_dir(KIND_TOOLS)?)?;
         Ok(())
     }
 
@@ -151,6 +156,7 @@ impl Session {
             undo_file,
             name,
             engine: self.engine()?.scoped(),
+            kind_tools: self.workspace.private_dir(KIND_TOOLS)?,
             disk,
         })
     }

@@ -63,12 +63,15 @@ impl UndoLog {
         let latest = || self.entries.borrow().iter().rposition(|entry| entry.step == step);
         while let Some(index) = latest() {
             self.undo(cluster, index).await?;
+            self.save().await?;
         }
-        self.save().await
+        Ok(())
     }
 
     /// Undoes all, the latest first. What cannot be undone stays in the log, and keeps nothing else back.
     pub async fn unwind(&self, cluster: &Cluster, progress: &Progress) -> Result<()> {
+        // A node could leave under a fault that keeps it from joining.
+        self.entries.borrow_mut().sort_by_key(|entry| !matches!(entry.undo, Undo::Rejoin { .. }));
         let (pending, mut failures) = (self.pending(), Vec::new());
         for (index, undo) in pending.iter().enumerate().rev() {
             progress.begin(format!("undoing: {undo}"));

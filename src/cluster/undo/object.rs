@@ -1,9 +1,12 @@
 //! Brings an object of any kind back to an earlier state.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use serde_json::Value;
 
 use crate::cluster::api::{Api, ObjectId, Patch, is_invalid};
+use crate::host::{Poll, poll_until};
 
 /// The rest of an object's metadata is the API server's.
 const WRITTEN_METADATA: [&str; 6] = ["name", "namespace", "labels", "annotations", "ownerReferences", "finalizers"];
@@ -21,7 +24,13 @@ pub fn as_written(mut object: Value) -> Value {
 
 pub async fn restore(api: &Api, id: &ObjectId, before: Option<&Value>) -> Result<()> {
     let Some(before) = before else { return api.delete(id, false).await.map(drop) };
-    if let Some(present) = api.find(id).await?.map(as_written) {
+    let mut found = api.find(id).await?;
+    if found.as_ref().is_some_and(|found| !found["metadata"]["deletionTimestamp"].is_null()) {
+        let gone = async || Ok(Poll::when(api.find(id).await?.is_none(), "it is still terminating"));
+        poll_until(format!("{id} is gone"), Duration::from_secs(120), gone).await?;
+        found = None;
+    }
+    if let Some(present) = found.map(as_written) {
         if present == *before {
             return Ok(());
         }

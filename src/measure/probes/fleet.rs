@@ -159,7 +159,10 @@ impl<'a> Fleet<'a> {
 impl Prober for Fleet<'_> {
     async fn start(&self) -> Result<()> {
         let (recorder, dns) = (&self.recorder, self.namespace.dns().await?);
-        recorder.observer.start(&self.cluster.api, &dns).await?;
+        // Another's cluster may not let its DNS be watched, and without probes there is nothing to diagnose.
+        if matches!(self.reach, Reach::Selected) || !self.plan.probes.is_empty() {
+            recorder.observer.start(&self.cluster.api, &dns).await?;
+        }
         recorder.progress.begin("starting the probes");
         let replicas = match self.reach {
             Reach::Selected => dns.pods().await?.len(),

@@ -24,6 +24,7 @@ pub struct LocalProbe {
     recorder: Recorder,
     stop: Arc<AtomicBool>,
     ended: CancellationToken,
+    failed: CancellationToken,
     thread: RefCell<Option<JoinHandle<Result<()>>>>,
     /// The first piece of its segment, and the others.
     output: RefCell<Option<(Chunk, mpsc::Receiver<Chunk>)>>,
@@ -39,6 +40,7 @@ impl LocalProbe {
             recorder,
             stop: Arc::default(),
             ended,
+            failed: CancellationToken::new(),
             thread: RefCell::default(),
             output: RefCell::default(),
         }
@@ -53,12 +55,12 @@ impl LocalProbe {
 #[async_trait(?Send)]
 impl Prober for LocalProbe {
     async fn start(&self) -> Result<()> {
-        let (spec, ended) = (self.stream.spec.clone(), self.ended.clone().drop_guard());
+        let (spec, ended, failed) = (self.stream.spec.clone(), self.ended.clone().drop_guard(), self.failed.clone());
         let control = Control { duration: Some(self.duration), stop: self.stop.clone() };
         let (output, chunks) = mpsc::channel();
         self.thread.replace(Some(spawn_blocking(move || {
             let _ended = ended;
-            probe::run(&spec, control, output)
+            probe::run(&spec, control, output).inspect_err(|_| failed.cancel())
         })));
         let (first, rest) = spawn_blocking(move || (chunks.recv(), chunks)).await?;
         // A probe that cannot start has sent nothing, and its thread knows why.
@@ -66,6 +68,14 @@ impl Prober for LocalProbe {
         self.output.replace(Some((first, rest)));
         self.recorder.amend(|history| (history.start, history.streams) = (now(), vec![self.stream.clone()]));
         Ok(())
+    }
+
+    async fn breaks_down(&self) {
+        self.failed.cancelled().await;
+        // `start` tells of a failure that comes before the first sample.
+        if self.output.borrow().is_none() {
+            std::future::pending().await
+        }
     }
 
     async fn await_last_samples(&self, in_a_hurry: bool) {

@@ -7,6 +7,11 @@ pub trait Prober {
     /// Returns once the measurement has begun, and the history has its start.
     async fn start(&self) -> Result<()>;
 
+    /// Returns only if no more samples can ever come. `collect` then says why.
+    async fn breaks_down(&self) {
+        std::future::pending().await
+    }
+
     /// Lets the queries that were in flight at the history's end have their outcome. A stream that stays silent is left
     /// to the verdict, as unobserved. `in_a_hurry` waits for nothing else.
     async fn await_last_samples(&self, in_a_hurry: bool);

@@ -1,4 +1,5 @@
 use std::rc::Rc;
+use std::time::Duration;
 
 use anyhow::Result;
 use async_trait::async_trait;
@@ -39,6 +40,11 @@ pub trait Lease {
     /// Fails if what carries the cluster has broken down, so that nothing more can be done in it.
     async fn ensure_healthy(&self) -> Result<()> {
         Ok(())
+    }
+
+    /// For how long undoing the steps may take in all.
+    fn unwind_deadline(&self) -> Duration {
+        Duration::MAX
     }
 
     /// Takes away what `provide` has made. `unwound` is how undoing the steps went.

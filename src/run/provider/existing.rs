@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use super::contract::{Lease, Provider, Target};
 use super::run_namespace::{self, Claim, RunNamespace};
 use crate::cluster::kind::users_nodes;
-use crate::cluster::undo::UndoLog;
+use crate::cluster::undo::{UndoFile, UndoLog};
 use crate::cluster::{AgentImage, Api, Cluster, Node};
 use crate::host::Progress;
 use crate::measure::probes::{ProbeNamespace, Reach, Storage};
@@ -107,12 +107,13 @@ impl Lease for Tenancy<'_> {
         let namespace = ProbeNamespace { api, name, domain, name_servers, image, storage, truths: RefCell::default() };
         namespace.create_records().await?;
 
-        let (cluster, undo) = (Cluster::of_api(namespace.api.clone()).await?, UndoLog::new(self.namespace.clone()));
+        let cluster = Cluster::of_api(namespace.api.clone()).await?;
+        let undo = UndoLog::new(UndoFile(self.namespace.undo_file()?));
         let reach = Reach::EveryNode { excluded: options.excluded_nodes.clone() };
         Target::of_cluster(plan, cluster, undo, namespace, reach, recorder).await
     }
 
-    /// The namespace holds the record of what is still to be undone, and so stays for as long as anything is.
+    /// The namespace leads to the record of what is still to be undone, and so stays for as long as anything is.
     async fn release(&self, unwound: Result<()>, progress: &Progress) -> Result<()> {
         let (name, Some(claim)) = (&self.namespace.name, self.claim.take()) else { return unwound };
         if claim.was_refused().await {

@@ -1,7 +1,7 @@
 //! A new kind cluster for each run, with the plan's topology in it.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use async_trait::async_trait;
@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use super::contract::{Lease, Provider, Target};
 use crate::cluster::kind::{ClusterHandle, DOMAIN, EngineChoice, NodeImage, Session};
 use crate::cluster::topology::{self, Prepared};
-use crate::cluster::undo::{UndoLog, UndoStore};
+use crate::cluster::undo::{UndoFile, UndoLog};
 use crate::cluster::{AgentImage, Cluster, Payload};
 use crate::history::History;
 use crate::host::Progress;
@@ -20,6 +20,8 @@ use crate::scenario::{ClusterSpec, KubernetesVersion, Plan};
 
 pub const DEFAULT_KUBERNETES: KubernetesVersion = KubernetesVersion { minor: 34 };
 const NAMESPACE: &str = "dnsdrill";
+/// A cluster that the steps have wrecked must not hold up the reports, and is about to be deleted.
+const UNWIND_DEADLINE: Duration = Duration::from_secs(60);
 
 pub struct KindOptions {
     pub engine: EngineChoice,
@@ -154,6 +156,10 @@ impl Lease for NewCluster<'_> {
         self.handle.ensure_healthy().await
     }
 
+    fn unwind_deadline(&self) -> Duration {
+        UNWIND_DEADLINE
+    }
+
     /// What could not be undone goes with the cluster.
     async fn release(&self, unwound: Result<()>, progress: &Progress) -> Result<()> {
         unwound.unwrap_or_else(|error| progress.note(format!("{error:#}")));
@@ -211,15 +217,5 @@ impl NewCluster<'_> {
         };
         cluster.api.create_namespace(NAMESPACE).await?;
         namespace.create_records().await.map(|()| namespace)
-    }
-}
-
-/// In the command's workspace, and so removed together with the cluster.
-struct UndoFile(PathBuf);
-
-#[async_trait(?Send)]
-impl UndoStore for UndoFile {
-    async fn save(&self, log: String) -> Result<()> {
-        std::fs::write(&self.0, log).with_context(|| format!("cannot write {}", self.0.display()))
     }
 }

@@ -1,12 +1,12 @@
-//! A run's namespace in an existing cluster. All that the run makes lies in it, bears its name, or is in the undo log on
-//! it. So whoever finds the namespace can put everything back.
+//! A run's namespace in an existing cluster. All that the run makes lies in it, bears its name, or is in the undo log of
+//! that name. So whoever finds the namespace can put everything back.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
-use async_trait::async_trait;
+use anyhow::{Context, Result, anyhow};
 use futures::FutureExt;
 use futures::future::{LocalBoxFuture, Shared, join_all, try_join_all};
 use k8s_openapi::api::core::v1::{Namespace, Pod};
@@ -18,9 +18,9 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::agent::ship::Order;
 use crate::cluster::kind::leftovers::Cleaned;
 use crate::cluster::kind::users_nodes;
-use crate::cluster::undo::{UndoLog, UndoStore};
+use crate::cluster::undo::{UndoFile, UndoLog};
 use crate::cluster::{Api, Cluster, ObjectId, Patch, PodState, agent_command, is_forbidden};
-use crate::host::{Poll, Progress, Screen, machine, poll_until};
+use crate::host::{Cache, Poll, Progress, Screen, machine, poll_until};
 use crate::measure::probes::{GROUP_LABEL, Storage};
 use crate::model::{Micros, SECOND, now, text};
 
@@ -28,7 +28,6 @@ const RUN_LABEL: &str = "dnsdrill.io/guest";
 /// The machine and the process that the namespace belongs to.
 const OWNER: &str = "dnsdrill.io/owner";
 const HEARTBEAT: &str = "dnsdrill.io/alive-at";
-const UNDO: &str = "dnsdrill.io/undo";
 const HEARTBEAT_EVERY: Duration = Duration::from_secs(20);
 const ABANDONED_AFTER: Micros = 120 * SECOND;
 /// Long enough for a heartbeat that an outage of the API has held up.
@@ -80,6 +79,11 @@ impl RunNamespace {
         }
     }
 
+    /// It is not on the namespace, or whoever may edit namespaces could have `clean` write any object.
+    pub fn undo_file(&self) -> Result<PathBuf> {
+        Ok(Cache::locate()?.dir().join("undo").join(&self.name))
+    }
+
     fn id(&self) -> ObjectId {
         ObjectId::new("namespace", "", &self.name)
     }
@@ -100,6 +104,7 @@ impl RunNamespace {
             progress.note(format!("the folder /var/tmp/{name} may remain on {}", text::list(kept, "and")));
         }
 
+        self.undo_file().map(std::fs::remove_file).ok();
         // The namespace goes last, since it is how the rest is found if this command is killed.
         let unloaded = users_nodes::unload(api, name).await;
         patiently(format!("{id} is deleted"), async || api.delete(&id, false).await).await?;
@@ -122,13 +127,6 @@ impl RunNamespace {
             Ok(Poll::when(shipper.call(&Order::Wipe, Duration::from_secs(10)).await?, "some remain"))
         })
         .await
-    }
-}
-
-#[async_trait(?Send)]
-impl UndoStore for RunNamespace {
-    async fn save(&self, log: String) -> Result<()> {
-        self.annotate(UNDO, log).await
     }
 }
 
@@ -158,8 +156,9 @@ async fn is_alive(api: &Api, namespace: &Namespace) -> Result<bool> {
 /// Undoes what a killed command did, and then removes its namespace.
 async fn take_over(api: &Api, dead: &Namespace, progress: &Progress) -> Result<()> {
     let namespace = RunNamespace { api: api.clone(), name: dead.name_any() };
-    if let Some(log) = dead.annotations().get(UNDO) {
-        UndoLog::resume(log, namespace.clone())?.unwind(&Cluster::of_api(api.clone()).await?, progress).await?;
+    if let Some(file) = namespace.undo_file().ok().filter(|file| file.exists()) {
+        let log = std::fs::read_to_string(&file).with_context(|| format!("cannot read {}", file.display()))?;
+        UndoLog::resume(&log, UndoFile(file))?.unwind(&Cluster::of_api(api.clone()).await?, progress).await?;
     }
     namespace.remove(progress).await
 }

@@ -1,8 +1,14 @@
 //! What happens when, and what does not happen at all.
 
+use std::fs;
+use std::time::Duration;
+
 use super::fake::{Mishap, State};
 use super::{plan, run, run_all, world};
 use crate::model::Verdict;
+use crate::run::Batch;
+use crate::scenario::step::ObserveUntilSignal;
+use crate::scenario::{Action, Plan, Step};
 
 const SCALE: &str = "{scale: {object: deployment/coredns, replicas: 3}}";
 
@@ -69,6 +75,27 @@ async fn after_ctrl_c_no_other_run_begins() {
     let ran = run_all(&plans, world(Some((1, Mishap::CtrlC))), false).await;
     assert_eq!(ran.world.actions(), ["provide", "start the probes", "collect", "release"]);
     assert_eq!(ran.results.len(), 1);
+}
+
+#[tokio::test]
+async fn a_checkpoint_that_cannot_be_written_ends_even_an_endless_watch() {
+    let (out, world) = (tempfile::tempdir().unwrap(), world(None));
+    let plans = [Plan {
+        steps: vec![Step::new(None, Action::ObserveUntilSignal(ObserveUntilSignal(None)))],
+        ..plan("", SCALE)
+    }];
+    let spoil_the_history = async {
+        let file = out.path().join("drill/default/history.json");
+        while !fs::read_to_string(&file).is_ok_and(|history| history.contains("step 1/1")) {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+        fs::remove_file(&file).and_then(|()| fs::create_dir(&file)).unwrap();
+    };
+    let (batch, mut provider) =
+        (Batch { out: Some(out.path()), jobs: 1, keep: false, interrupt: &world.interrupt }, world.clone());
+    let both = async { tokio::join!(Box::pin(batch.run(&plans, &mut provider)), spoil_the_history) };
+    let ((results, _), ()) = tokio::time::timeout(Duration::from_secs(120), both).await.expect("it never ended");
+    assert!(results[0].verdict == Verdict::Inconclusive && results[0].reasons[0].starts_with("cannot write"));
 }
 
 #[tokio::test]

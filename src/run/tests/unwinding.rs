@@ -16,6 +16,7 @@ use crate::scenario::{Plan, Scenario, Source};
 fn tangle() -> Plan {
     let setup = "{apply: {objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: new}}]}}";
     let steps = "{patch: {object: configmap/coredns, merge: {data: {Corefile: null, extra: text}}}}, \
+        {record: {create: moved}}, {record: {move: moved}}, \
         {delete: {object: configmap/coredns}}, {scale: {object: deployment/coredns, replicas: 0}}, \
         {id: file, nodeFile: {nodes: all, path: /etc/issue, content: one}}, {id: cut, cutApiserver: {nodes: all}}, \
         {reboot: {node: worker-1, for: 20ms}}, {heal: cut}, {heal: file}, {drain: {nodes: [worker-1]}}, \
@@ -82,6 +83,30 @@ async fn what_cannot_be_undone_is_told_stays_in_the_log_and_keeps_nothing_else_b
 }
 
 #[tokio::test]
+async fn an_undo_that_hangs_is_given_up_at_the_deadline_and_the_verdict_stands() {
+    let plan = plan("", "{powerOff: {node: worker-1}}, {observe: 50ms}");
+    let power_on = run(&plan, None).await.index_of(&format!("power on {WORKER}"));
+    let ran = run(&plan, Some((power_on, Mishap::Hang))).await;
+    assert_eq!(ran.outcome.unwrap_err().to_string(), format!("no time is left to power on {WORKER}"));
+    assert_eq!(ran.results[0].verdict, Verdict::Pass);
+}
+
+#[tokio::test]
+async fn an_object_that_is_still_being_deleted_is_made_anew_once_it_is_gone() {
+    assert_is_as_it_was(&run(&plan("", "{delete: {object: configmap/lingering}}"), None).await);
+}
+
+/// The fake can do neither, so the errors show the order.
+#[tokio::test]
+async fn a_node_joins_only_after_earlier_faults_are_gone() {
+    let stored = r#"[{"step": 1, "undo": "restoreUpstream"}, {"step": 2, "undo": {"rejoin": {"node": "a"}}}]"#;
+    let log = UndoLog::resume(stored, world(None)).unwrap();
+    let errors = log.unwind(&world(None).cluster().await, &Screen::new().job("clean")).await.unwrap_err().to_string();
+    let tried: Vec<_> = errors.lines().map(|error| error.split(':').next().unwrap()).collect();
+    assert_eq!(tried, ["cannot have the upstream resolver answer", "cannot join a again"]);
+}
+
+#[tokio::test]
 async fn keep_leaves_the_faults_in_place_unless_a_signal_has_come() {
     let plans = [plan("", "{powerOff: {node: worker-1}}")];
     let kept = run_all(&plans, world(None), true).await;
@@ -109,7 +134,7 @@ async fn the_fake_ends_early_as_a_real_cluster_does(#[values("drain-times-out", 
     let plans: Vec<Plan> = plans.into_iter().filter(|plan| plan.variant == variant).collect();
     let world = world(None);
     let ctrl_c_in_the_last_fault = async {
-        while !world.actions().contains(&format!("set cut-8 on {CONTROL_PLANE}")) {
+        while !world.actions().contains(&format!("set cut-10 on {CONTROL_PLANE}")) {
             tokio::time::sleep(std::time::Duration::from_millis(10)).await;
         }
         world.interrupt.raise(nix::sys::signal::Signal::SIGINT);

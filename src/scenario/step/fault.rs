@@ -429,8 +429,9 @@ impl Arguments for Load {
         vec![("nodes", self.nodes.listed())]
     }
 
+    /// Its proof counts samples, which come through the nodes' shells.
     fn needs(&self) -> &'static [Capability] {
-        &[Capability::Api]
+        &[Capability::Api, Capability::NodeShell]
     }
 }
 

@@ -3,6 +3,7 @@
 use anyhow::{Result, ensure};
 
 use crate::cluster::ObjectId;
+use crate::cluster::undo::Undo;
 use crate::model::{Answer, Expected, now};
 use crate::scenario::step::Record;
 use crate::step::context::{Done, StepContext};
@@ -12,14 +13,15 @@ pub async fn change(context: &StepContext<'_>, args: &Record) -> Result<Done> {
     let name = context.namespace.full_name(args.name());
     let before = context.namespace.truths.borrow().get(&name).cloned();
     let id = ObjectId::new("service", &context.namespace.name, args.name());
-    context.will_restore(&id).await?;
     if !matches!(args, Record::Create(_)) {
+        context.will_restore(&id).await?;
         let begun = now();
         let existed = context.cluster.api.delete(&id, false).await?;
         ensure!(existed, "the Service {} was already gone", args.name());
         context.change_truth(name.clone(), begun, Expected::Exactly(Answer::NxDomain));
     }
     if !matches!(args, Record::Delete(_)) {
+        context.will_undo(Undo::RestoreObject { id, before: None }).await?;
         let begun = now();
         let after = context.namespace.create_service(args.name()).await?;
         ensure!(Some(&after) != before.as_ref(), "the Service {} got its old address again", args.name());

@@ -22,6 +22,9 @@ visit() {
 }
 
 visit conformance conformance --strict
+kubectl -n kube-system delete rolebinding dnsdrill
+visit without-role conformance
+kubectl -n kube-system create rolebinding dnsdrill --role dnsdrill --serviceaccount default:least
 
 reinstall() {
     saved=$(kubectl -n kube-system get deployment coredns -o yaml)
@@ -86,7 +89,10 @@ done
 "$dnsdrill" report "$out/killed" --out "$out/killed-report" >/dev/null || echo $? >"$out/killed-report.exit"
 # `watch` has nothing to undo, so this stands in for a change that the killed command had made.
 kubectl create service clusterip changed --tcp 80
-kubectl annotate namespaces --selector dnsdrill.io/guest --overwrite \
-    'dnsdrill.io/undo=[{"step": 1, "undo": {"restoreObject": {"id": {"kind": "service", "namespace": "default", "name": "changed"}}}}]'
-"$dnsdrill" clean --context least >"$out/clean.out"
+undo=$out/cache/v1/undo
+install -D /dev/stdin "$undo/$(kubectl get namespaces --selector dnsdrill.io/guest -o 'jsonpath={.items[0].metadata.name}')" <<END
+[{"step": 1, "undo": {"restoreObject": {"id": {"kind": "service", "namespace": "default", "name": "changed"}}}}]
+END
+DNSDRILL_CACHE=$out/cache "$dnsdrill" clean --context least >"$out/clean.out"
+rmdir "$undo"
 diff <(echo "$before") <(state)

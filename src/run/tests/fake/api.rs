@@ -10,6 +10,7 @@ use super::world::{Inner, World};
 use crate::cluster::Api;
 
 type Reply = (u16, Value);
+type Key = (String, String);
 
 pub fn api(world: &World) -> Api {
     let world = world.clone();
@@ -30,7 +31,7 @@ async fn answer(world: &World, request: Request<Body>) -> Reply {
     let body: Value = serde_json::from_slice(&body.collect_bytes().await.unwrap()).unwrap_or_default();
     let path: Vec<&str> = head.uri.path().split('/').skip(1).collect();
     let path = match path[..] {
-        ["api"] => return discovery(&[("", &["ConfigMap", "Node", "Pod"])]),
+        ["api"] => return discovery(&[("", &["ConfigMap", "Node", "Pod", "Service"])]),
         ["apis"] => return discovery(&[("apps", &["Deployment"]), ("policy", &["PodDisruptionBudget"])]),
         ["api", _, ref rest @ ..] | ["apis", _, _, ref rest @ ..] => rest,
         _ => panic!("the stand-in knows no {}", head.uri),
@@ -48,16 +49,48 @@ async fn answer(world: &World, request: Request<Body>) -> Reply {
             let items: Vec<_> = objects.iter().filter(|((its, _), _)| its == plural).map(|(_, item)| item).collect();
             (200, json!({"items": items}))
         }
-        (Method::GET, [_, _]) => found(world.get().state.objects.get(&key()).cloned()),
-        (Method::DELETE, [_, _]) => change("delete", &|inner| inner.state.objects.remove(&key())).await,
+        (Method::GET, [_, _]) => found(get(&mut world.get(), &key())),
+        (Method::DELETE, [_, _]) => change("delete", &|inner| delete(inner, &key())).await,
+        (Method::PATCH, ["services", _]) if moves_address(&world.get(), &key(), &body) => {
+            refusal(422, "an address may not change once it is set")
+        }
         (Method::PATCH, [_, _]) if head.headers["content-type"] == "application/apply-patch+yaml" => {
-            let apply = |inner: &mut Inner| merge(inner.state.objects.entry(key()).or_default(), &body);
-            change("apply", &apply).await
+            change("apply", &|inner| apply(inner, key(), &body)).await
         }
         (Method::PATCH, [_, _]) => change("patch", &|inner| merge(inner.state.objects.get_mut(&key())?, &body)).await,
         (Method::POST, ["pods", name, "eviction"]) => evict(&mut world.get(), name),
         (method, _) => panic!("the stand-in knows no {method} {}", head.uri),
     }
+}
+
+/// An object with finalizers is seen once more after its deletion.
+fn get(inner: &mut Inner, key: &Key) -> Option<Value> {
+    let objects = &mut inner.state.objects;
+    if objects.get(key)?["metadata"]["deletionTimestamp"].is_null() {
+        objects.get(key).cloned()
+    } else {
+        objects.remove(key)
+    }
+}
+
+fn delete(inner: &mut Inner, key: &Key) -> Option<Value> {
+    let object = inner.state.objects.get_mut(key)?;
+    if object["metadata"]["finalizers"].is_null() {
+        return inner.state.objects.remove(key);
+    }
+    merge(object, &json!({"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z"}}))
+}
+
+/// Each new Service gets another address.
+fn apply(inner: &mut Inner, key: Key, object: &Value) -> Option<Value> {
+    let address = format!("10.96.0.{}", inner.events.len());
+    let new = if key.0 == "services" { json!({"spec": {"clusterIPs": [address]}}) } else { json!({}) };
+    merge(inner.state.objects.entry(key).or_insert(new), object)
+}
+
+fn moves_address(inner: &Inner, key: &Key, patch: &Value) -> bool {
+    let wanted = &patch["spec"]["clusterIPs"];
+    !wanted.is_null() && inner.state.objects.get(key).is_some_and(|service| service["spec"]["clusterIPs"] != *wanted)
 }
 
 fn merge(object: &mut Value, patch: &Value) -> Option<Value> {

@@ -7,6 +7,7 @@ mod world;
 
 use std::cell::RefCell;
 use std::rc::Rc;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
@@ -73,6 +74,11 @@ impl Lease for World {
     async fn ensure_healthy(&self) -> Result<()> {
         ensure!(!self.get().has_broken_down, "the fake has broken down");
         Ok(())
+    }
+
+    fn unwind_deadline(&self) -> Duration {
+        let hangs = matches!(self.get().mishap, Some((_, Mishap::Hang)));
+        if hangs { Duration::from_millis(100) } else { Duration::MAX }
     }
 
     async fn release(&self, unwound: Result<()>, _: &Progress) -> Result<()> {

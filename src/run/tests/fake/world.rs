@@ -36,6 +36,8 @@ pub enum Mishap {
     LostReply,
     /// Ctrl-C comes after its effect, and before its reply.
     CtrlC,
+    /// No reply ever comes.
+    Hang,
 }
 
 /// An action, and what a `kill -9` just after it would leave.
@@ -79,6 +81,7 @@ impl State {
             node(WORKER, "worker", "10.0.0.2"),
             object("v1", "ConfigMap", "coredns", json!({"data": {"Corefile": ". {\n}\n"}})),
             object("v1", "ConfigMap", "kubeadm-config", json!({"data": {"ClusterConfiguration": "{}"}})),
+            object("v1", "ConfigMap", "lingering", json!({"metadata": {"finalizers": ["example.org/slow"]}})),
             object("apps/v1", "Deployment", "coredns", json!({"spec": {"replicas": 2}})),
         ];
         let machine = |name: &str, files| (name.to_owned(), Machine { is_on: true, rules: BTreeMap::new(), files });
@@ -116,6 +119,9 @@ impl World {
         if mishap == Some(Mishap::CtrlC) {
             self.interrupt.raise(Signal::SIGINT);
             tokio::task::yield_now().await;
+        }
+        if mishap == Some(Mishap::Hang) {
+            std::future::pending::<()>().await;
         }
         match outcome {
             Some(outcome) if mishap != Some(Mishap::LostReply) => Ok(outcome),
