@@ -5,7 +5,8 @@ summary: CoreDNS is rolled out anew while a pod asks 200 times a second.
 link: https://github.com/coredns/deployment/issues/199
 advice: >-
   Give the health plugin a lameduck of 35 s, and the pod a grace period that is longer still. With kubeadm's 5 s, a busy
-  client loses fewer queries than with none, but it loses some.
+  client loses fewer queries than with none, but it loses some. To lose none at all, also shorten conntrack's UDP
+  timeouts on the client's node, or use a node-local cache.
 usualDuration: 1m30s
 
 # Nothing here is a stand-in.
@@ -49,7 +50,7 @@ variants:
     expect: *loses-queries
 
   long-lameduck:
-    summary: A leaving replica answers for 35 s more, which outlasts the 30 s for which conntrack ties a source port to it.
+    summary: A leaving replica answers for 35 s more, and conntrack ties a source port to it for only 10 s.
     default: true
     usualDuration: 2m
     params:
@@ -59,3 +60,9 @@ variants:
         corefile: {plugin: health, set: lameduck 35s}
       - remedy: true
         patch: {object: dns/workload, merge: {spec: {template: {spec: {terminationGracePeriodSeconds: 45}}}}, wait: true}
+      # A port that is drawn again renews its entry, so by default hundreds outlive the lameduck's first 20 s. kube-proxy
+      # then deletes them, and now and then one whose query is on its way.
+      - remedy: true
+        run:
+          node: control-plane-1
+          command: [bash, -c, "echo 10 | tee /proc/sys/net/netfilter/nf_conntrack_udp_timeout{,_stream}"]
