@@ -18,10 +18,14 @@ pub async fn keep(node: &dyn Shell, pod: &Pod) -> Result<()> {
     node.script(script, &[uid(pod)?, KEPT_DIR])?.run().await.map(drop)
 }
 
-/// All that a pod's containers have logged, earlier starts included. A line may come twice.
-pub async fn of(node: &dyn Shell, pod: &Pod) -> Result<String> {
-    let script = r#"cat {"$2",/var/log/pods}/*_"$1"/*/*.log 2>/dev/null || true"#;
-    node.script(script, &[uid(pod)?, KEPT_DIR])?.run().await
+/// All that each pod's containers have logged, earlier starts included. A line may come twice. It takes one command
+/// however many the pods are, since on a busy machine each takes seconds to start.
+pub async fn of(node: &dyn Shell, pods: &[&Pod]) -> Result<Vec<String>> {
+    // Every line of a log starts with its time, so none is the line that parts them.
+    let script = r#"for uid in "${@:2}"; do cat {"$1",/var/log/pods}/*_"$uid"/*/*.log 2>/dev/null || true; printf '\n--\n'; done"#;
+    let uids = pods.iter().map(|pod| uid(pod)).collect::<Result<Vec<_>>>()?;
+    let logs = node.script(script, &[&[KEPT_DIR], &uids[..]].concat())?.bytes().await?;
+    Ok(String::from_utf8_lossy(&logs).split_terminator("\n--\n").map(str::to_owned).collect())
 }
 
 /// The logs of the present pods that match a shell's pattern. A pod's folder is named `NAMESPACE_NAME_UID`.

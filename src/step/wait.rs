@@ -1,6 +1,7 @@
 //! `waitFor` and `assert`.
 
 use anyhow::Result;
+use futures::future::try_join_all;
 use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::api::core::v1::{Event, Node, Pod};
 use kube::ResourceExt;
@@ -120,19 +121,26 @@ impl Inquiry<'_> {
     }
 
     async fn logged(&self, pattern: &Pattern, pods: &Pods) -> Result<Finding> {
-        let (mut read, mut all) = (0, self.context.pods_on_nodes(pods).await?);
+        let mut all = self.context.pods_on_nodes(pods).await?;
         let is_gone = |pod: &Pod| all.iter().all(|present| present.metadata.uid != pod.metadata.uid);
         all.extend(self.logs.pods(pods).into_iter().filter(is_gone).collect::<Vec<_>>());
-        for pod in all {
-            let Some(node) = self.context.cluster.node_of(&pod).ok().filter(|node| node.is_powered()) else { continue };
-            let log = pod_logs::of(node.shell()?, &pod).await?;
+        let reads = self.context.cluster.powered_nodes().filter_map(|node| {
+            let is_here = |pod: &&Pod| self.context.cluster.node_of(pod).is_ok_and(|its| its.name == node.name);
+            let pods: Vec<_> = all.iter().filter(is_here).collect();
+            (!pods.is_empty())
+                .then_some(async move { anyhow::Ok((node, pod_logs::of(node.shell()?, &pods).await?, pods)) })
+        });
+        let mut read = 0;
+        for (node, logs, pods) in try_join_all(reads).await? {
             let clock = self.context.recorder.history().clock(&node.name);
             let oldest = Some(self.oldest + clock.offset - clock.error);
-            let mut recent = pod_logs::lines(&log).filter(|(stamp, _)| parse_moment(stamp) >= oldest);
-            if let Some((_, line)) = recent.find(|(_, line)| pattern.0.is_match(line)) {
-                return Ok(Poll::Ready(Some(format!("{}: {line}", pod.name_any()))));
+            for (pod, log) in pods.iter().zip(&logs) {
+                let mut recent = pod_logs::lines(log).filter(|(stamp, _)| parse_moment(stamp) >= oldest);
+                if let Some((_, line)) = recent.find(|(_, line)| pattern.0.is_match(line)) {
+                    return Ok(Poll::Ready(Some(format!("{}: {line}", pod.name_any()))));
+                }
             }
-            read += 1;
+            read += logs.len();
         }
         Ok(Poll::Pending(format!("no such line is in the logs of {read} pods")))
     }

@@ -62,7 +62,7 @@ async fn warning(cluster: &Cluster, id: &ObjectId) -> Result<Option<String>> {
 
 async fn log(cluster: &Cluster, id: &ObjectId) -> Result<String> {
     let Some(pod) = unready_pod(cluster, id).await? else { return Ok(String::new()) };
-    let log = pod_logs::of(cluster.node_of(&pod)?.shell()?, &pod).await?;
+    let log = pod_logs::of(cluster.node_of(&pod)?.shell()?, &[&pod]).await?.concat();
     let lines: Vec<&str> = pod_logs::lines(&log).map(|(_, text)| text).collect();
     Ok(tail(&lines[lines.len().saturating_sub(3)..].join("\n")))
 }
