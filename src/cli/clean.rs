@@ -9,7 +9,7 @@ use crate::run::provider;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Also remove what was fetched and built, which the next run must then fetch again
+    /// Also remove the snapshots, and what was fetched and built. The next run must then make them again
     #[arg(long)]
     cache: bool,
     /// Instead, remove what killed commands left in this cluster of your kubeconfig

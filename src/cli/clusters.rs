@@ -14,6 +14,9 @@ pub struct Clusters {
     /// Leave the clusters running, until `dnsdrill clean`
     #[arg(long)]
     pub keep: bool,
+    /// Create each cluster anew, and neither restore nor save a snapshot
+    #[arg(long)]
+    fresh: bool,
     /// The release of Kubernetes, instead of the scenario's [default: 1.34]
     #[arg(long, value_name = "X.Y")]
     kubernetes: Option<KubernetesVersion>,
@@ -30,8 +33,8 @@ pub struct Clusters {
 
 impl Clusters {
     pub fn provider(self) -> Kind {
-        let Self { kubernetes, node_image, agent_image, engine, .. } = self;
-        Kind::new(KindOptions { engine, kubernetes, node_image, agent_image })
+        let Self { kubernetes, node_image, agent_image, engine, fresh, .. } = self;
+        Kind::new(KindOptions { engine, kubernetes, node_image, agent_image, fresh })
     }
 }
 

@@ -22,7 +22,7 @@ use serde::{Deserialize, Serialize};
 pub use store::{Store, segment_key, segment_name};
 
 use self::journal::Journal;
-use crate::model::{Check, Expect, Micros, Range, Slo, StreamSpec, Truth};
+use crate::model::{Check, ClusterOrigin, Expect, Micros, Range, Slo, StreamSpec, Truth};
 
 pub const FORMAT_VERSION: u32 = 2;
 /// The problem of a run that was not recorded to its end.
@@ -78,6 +78,9 @@ pub struct About {
     /// What `--topology` named.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub topology: Option<String>,
+    /// How its cluster was made, if dnsdrill made it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<ClusterOrigin>,
     pub stand_ins: Vec<String>,
     /// Which of Kubernetes' own timings the run did not use.
     pub changed_timings: Vec<String>,

@@ -1,8 +1,8 @@
 //! The folder that holds all that dnsdrill fetches or builds. Any number of commands may share it.
 
 use std::env;
-use std::fs::{self, File, Permissions, TryLockError};
-use std::os::unix::fs::PermissionsExt;
+use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
@@ -61,6 +61,22 @@ impl Cache {
         self.dir.join("entries")
     }
 
+    pub fn snapshots_dir(&self) -> PathBuf {
+        self.dir.join("snapshots")
+    }
+
+    /// Snapshots hold their clusters' keys, so it is its owner's alone.
+    pub fn make_snapshots_dir(&self) -> Result<PathBuf> {
+        let dir = self.snapshots_dir();
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&dir)
+            .and_then(|()| fs::set_permissions(&dir, Permissions::from_mode(0o700)))
+            .with_context(|| format!("cannot create {}", dir.display()))?;
+        Ok(dir)
+    }
+
     /// The folder of an entry, built first if it is missing. An entry exists only once it is whole.
     pub async fn entry(
         &self,
@@ -104,13 +120,20 @@ impl Cache {
         Ok(entry)
     }
 
-    /// Removes every entry, unless a command uses one. Returns whether there were any.
+    /// Removes every entry and every snapshot, unless a command uses an entry. Returns whether there were any.
     pub fn empty(&self) -> Result<bool> {
-        if !self.entries_dir().exists() {
+        let (entries, snapshots) = (self.entries_dir(), self.snapshots_dir());
+        if !entries.exists() && !snapshots.exists() {
             return Ok(false);
         }
         let users = self.lock_file(USERS)?;
         ensure!(users.try_lock().is_ok(), Self::BUSY);
+        if snapshots.exists() {
+            fs::remove_dir_all(&snapshots).with_context(|| format!("cannot remove {}", snapshots.display()))?;
+        }
+        if !entries.exists() {
+            return Ok(true);
+        }
         // They go all at once, or an interruption would leave half an entry that passes for a whole one.
         self.remove_partial_entries()?;
         self.make_dir(&self.dir.join("partial"))?;

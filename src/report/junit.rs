@@ -63,8 +63,10 @@ fn suite(name: &str, run: &RunResult) -> TestSuite {
     suite.set_time(Duration::try_from_secs_f64(run.duration_ms / 1000.0).unwrap_or_default());
     let caveats = words::caveats(run).map(|(what, note)| format!("{what}: {note}"));
     suite.set_system_out(printable(&[sentence(run)].into_iter().chain(caveats).collect::<Vec<_>>().join("\n")));
+    let cluster = run.about.cluster.as_ref().map(ToString::to_string);
     let facts = run.versions.iter().map(|(name, value)| (name.as_str(), value));
     let facts = facts.chain(run.about.command.iter().map(|command| ("command", command)));
+    let facts = facts.chain(cluster.iter().map(|origin| ("cluster", origin)));
     suite.add_properties(facts.map(|(name, value)| (printable(name), printable(value))));
     suite.add_test_cases(cases.into_iter().map(|case| test_case(name, case)));
     suite

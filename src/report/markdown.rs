@@ -52,7 +52,9 @@ fn section(section: &Section<'_>) -> Vec<String> {
 
     let versions = section.runs().flat_map(|run| &run.versions).map(|(name, value)| format!("{name} {value}"));
     let versions = Some(("versions", distinct(versions).join("; "))).filter(|(_, said)| !said.is_empty());
-    let notes = words::section_caveats(section).into_iter().chain(versions);
+    let clusters =
+        distinct(section.runs().filter_map(|run| Some(("cluster", run.about.cluster.as_ref()?.to_string()))));
+    let notes = words::section_caveats(section).into_iter().chain(clusters).chain(versions);
     blocks.push(notes.map(|(what, note)| format!("- *{what}:* {}", escape(&note))).collect::<Vec<_>>().join("\n"));
     for command in distinct(section.runs().filter_map(|run| run.about.command.as_ref())) {
         // Indented code has no fence that its text could close.

@@ -33,6 +33,9 @@ pub struct ClusterSpec {
     pub cluster_dns: Option<Address>,
     pub ip_family: Option<IpFamily>,
     pub proxy_mode: Option<ProxyMode>,
+    /// The cluster is created for the run, and is no copy of a snapshot.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub fresh: bool,
     /// The path of the user's own configuration for kind.
     pub kind_config: Option<String>,
     #[serde(skip)]
@@ -57,6 +60,7 @@ impl Default for ClusterSpec {
             cluster_dns: None,
             ip_family: None,
             proxy_mode: None,
+            fresh: false,
             kind_config: None,
             kind: None,
             service_range: None,

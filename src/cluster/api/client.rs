@@ -182,6 +182,13 @@ impl Api {
         Ok(self.retry_for(FIRST_PATIENCE, async || self.client.apiserver_version().await).await?.git_version)
     }
 
+    /// Asks once.
+    pub async fn ensure_ready(&self) -> Result<()> {
+        let ask =
+            async || self.client.request_text(http::Request::get("/readyz").body(Vec::new()).unwrap_or_default()).await;
+        self.retry_for(Duration::ZERO, ask).await.map(drop)
+    }
+
     pub async fn get(&self, id: &ObjectId) -> Result<Value> {
         self.send(self.request(id).await?.get(&id.name, &GetParams::default())?).await
     }
@@ -227,6 +234,13 @@ impl Api {
     pub async fn patch(&self, id: &ObjectId, patch: Patch) -> Result<Value> {
         let request = self.request(id).await?.patch(&id.name, &PatchParams::default().validation_strict(), &patch)?;
         self.send(request).await.with_context(|| format!("cannot patch {id}"))
+    }
+
+    /// A merge patch of the status, which is otherwise a controller's to write.
+    pub async fn patch_status(&self, id: &ObjectId, status: Value) -> Result<()> {
+        let (patch, options) = (Patch::Merge(serde_json::json!({"status": status})), PatchParams::default());
+        let request = self.request(id).await?.patch_subresource("status", &id.name, &options, &patch)?;
+        self.send(request).await.map(drop).with_context(|| format!("cannot patch the status of {id}"))
     }
 
     /// Returns whether the object existed. `force` leaves a pod no time to stop.

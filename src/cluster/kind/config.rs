@@ -18,6 +18,10 @@ pub fn container_name(cluster: &str, spec: &ClusterSpec, node: NodeSelector) -> 
     format!("{cluster}-{}{}", kind_role(node), if number == 1 { String::new() } else { number.to_string() })
 }
 
+pub fn load_balancer_name(cluster: &str) -> String {
+    format!("{cluster}-external-load-balancer")
+}
+
 fn kind_role(node: NodeSelector) -> &'static str {
     if node.role == Role::ControlPlane { "control-plane" } else { "worker" }
 }

@@ -8,7 +8,7 @@ use futures::future::try_join_all;
 use k8s_openapi::api::apps::v1::DaemonSet;
 use k8s_openapi::api::core::v1::{Affinity, NodeAffinity, NodeSelector, NodeSelectorRequirement, NodeSelectorTerm};
 use kube::core::ObjectMeta;
-use rcgen::{CertificateParams, ExtendedKeyUsagePurpose, Issuer, KeyPair};
+use rcgen::{CertificateParams, ExtendedKeyUsagePurpose};
 use serde_json::json;
 
 use super::config::ROLE_LABEL;
@@ -45,12 +45,9 @@ impl KindCluster {
 
     /// A serving certificate from the cluster's own authority, which is the one that pods trust.
     async fn hub_identity(&self) -> Result<String> {
-        let read = async |file: &str| self.nodes[0].run(&["cat", &format!("/etc/kubernetes/pki/{file}")]).await;
-        let authority = Issuer::from_ca_cert_pem(&read("ca.crt").await?, authority_key(&read("ca.key").await?)?)?;
         let mut request = CertificateParams::new(["127.0.0.1".to_owned()])?;
         request.extended_key_usages.push(ExtendedKeyUsagePurpose::ServerAuth);
-        let key = KeyPair::generate()?;
-        Ok(request.signed_by(&key, &authority)?.pem() + &key.serialize_pem())
+        self.issue(request).await.map(|(certificate, key)| certificate + &key)
     }
 
     /// One DaemonSet has one command line, so edge nodes get a copy.
@@ -84,19 +81,4 @@ impl KindCluster {
         }
         Ok(())
     }
-}
-
-/// kubeadm writes its RSA key as PKCS #1, and rcgen reads PKCS #8: the same bytes behind the algorithm's name.
-fn authority_key(pem: &str) -> Result<KeyPair> {
-    use tokio_rustls::rustls::pki_types::PrivateKeyDer;
-    use tokio_rustls::rustls::pki_types::pem::PemObject;
-
-    const VERSION_AND_RSA: &[u8] = b"\x02\x01\x00\x30\x0d\x06\x09\x2a\x86\x48\x86\xf7\x0d\x01\x01\x01\x05\x00";
-    let wrap = |tag: u8, content: &[u8]| [&[tag, 0x82][..], &(content.len() as u16).to_be_bytes(), content].concat();
-    Ok(match PrivateKeyDer::from_pem_slice(pem.as_bytes())? {
-        PrivateKeyDer::Pkcs1(key) => {
-            wrap(0x30, &[VERSION_AND_RSA, &wrap(0x04, key.secret_pkcs1_der())].concat()).try_into()?
-        }
-        _ => KeyPair::from_pem(pem)?,
-    })
 }

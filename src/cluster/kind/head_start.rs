@@ -17,10 +17,10 @@ use crate::scenario::ClusterSpec;
 const DEADLINE: Duration = Duration::from_secs(600);
 
 impl ClusterHandle {
-    /// To be run beside [`ClusterHandle::create`].
-    pub async fn give_dns_a_head_start(&self, spec: &ClusterSpec, image: &NodeImage) -> Result<()> {
+    /// To be run beside kind.
+    pub(super) async fn give_dns_a_head_start(&self, spec: &ClusterSpec, image: &NodeImage) -> Result<()> {
         let Some(offline) = &image.offline else { return Ok(()) };
-        let node = config::container_name(&self.name, spec, spec.nodes()[0]);
+        let node = config::container_name(&self.id, spec, spec.nodes()[0]);
         let on_node = || self.engine.docker().args(["exec", &node]);
         let booted = async || Ok(Poll::when(self.engine.has_booted(&node).await?, "systemd is starting"));
         poll_until(format!("{node} has booted"), DEADLINE, booted).await?;

@@ -35,6 +35,7 @@ pub fn kindest_node(version: KubernetesVersion) -> Result<String> {
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 pub(super) struct Details {
+    id: String,
     pub architecture: String,
     config: ImageConfig,
 }
@@ -59,6 +60,8 @@ pub(super) async fn obtain(engine: &Engine, what: &str, image: &str, progress: &
 #[derive(Clone)]
 pub struct NodeImage {
     pub base: String,
+    /// A name can come to stand for another image.
+    pub(super) base_id: String,
     pub(super) reference: String,
     /// Set for the sandbox's image, on whichever engine it runs.
     pub(super) offline: Option<Offline>,
@@ -104,7 +107,7 @@ impl NodeImage {
         // The image inherits the container's label.
         engine.finish(engine.docker().args(["commit", &container, &reference])).await?;
         engine.finish(engine.docker().args(["rm", "--volumes", &container])).await?;
-        Ok(Self { base: base.to_owned(), reference, offline, payload: payload.clone() })
+        Ok(Self { base: base.to_owned(), base_id: details.id, reference, offline, payload: payload.clone() })
     }
 
     /// Whether its nodes run in a user namespace and pull nothing.

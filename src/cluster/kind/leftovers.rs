@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 
 use super::engine::{Engine, OWNER_LABEL};
-use super::network::UPSTREAM_LABEL;
+use super::network::{CLUSTER_LABEL, UPSTREAM_LABEL};
 use crate::cluster::sandbox;
 use crate::host::{Cache, Owner, Poll, Progress, Workspace, poll_until};
 
@@ -32,14 +32,26 @@ async fn remove_containers(engine: &Engine, label: &str) -> Result<bool> {
     remove_listed(engine, &["ps", "--all", "--quiet"], &format!("label={label}"), &["rm", "--force", "--volumes"]).await
 }
 
-/// A kind that is still at work fails once its nodes are gone. The last look comes after that.
-pub(super) async fn remove_cluster(engine: &Engine, name: &str) -> Result<()> {
-    poll_until(format!("the cluster {name} is gone"), DEADLINE, async || {
+/// Removes a cluster's containers. Its network must be ours, or they could be another copy's.
+pub(super) async fn remove_members(engine: &Engine, cluster: &str) -> Result<()> {
+    let labels = [KIND_LABEL, UPSTREAM_LABEL].map(|label| format!("{label}={cluster}"));
+    tokio::try_join!(remove_containers(engine, &labels[0]), remove_containers(engine, &labels[1])).map(drop)
+}
+
+pub(super) async fn remove_cluster(engine: &Engine, id: &str) -> Result<()> {
+    remove_clusters(engine, &format!("{CLUSTER_LABEL}={id}")).await
+}
+
+/// Those whose networks have this label. A kind that is still at work fails once its nodes are gone, and the last look
+/// comes after that.
+async fn remove_clusters(engine: &Engine, label: &str) -> Result<()> {
+    poll_until("the cluster is gone", DEADLINE, async || {
         let was_idle = engine.is_idle();
-        remove_containers(engine, &format!("{KIND_LABEL}={name}")).await?;
-        if was_idle {
-            remove_containers(engine, &format!("{UPSTREAM_LABEL}={name}")).await?;
-            remove_listed(engine, &["network", "ls", "--quiet"], &format!("name=^{name}$"), &["network", "rm"]).await?;
+        for name in list(engine, &["network", "ls", "--format", "{{.Name}}"], &format!("label={label}")).await? {
+            remove_members(engine, &name).await?;
+            if was_idle {
+                engine.docker().args(["network", "rm", &name]).run().await?;
+            }
         }
         Ok(Poll::when(was_idle, "kind is still running"))
     })
@@ -53,10 +65,7 @@ async fn remove_owned(engine: &Engine, workspace: &Path) -> Result<()> {
         Ok(Poll::when(engine.is_idle(), "a command is still running"))
     })
     .await?;
-    // Each cluster has a network of its name.
-    for cluster in list(engine, &["network", "ls", "--format", "{{.Name}}"], &format!("label={label}")).await? {
-        remove_cluster(engine, &cluster).await?;
-    }
+    remove_clusters(engine, &label).await?;
     remove_containers(engine, &label).await?;
     remove_listed(engine, &["images", "--quiet"], &format!("label={label}"), &["rmi", "--force", "--no-prune"])
         .await

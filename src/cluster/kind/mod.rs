@@ -1,7 +1,10 @@
 //! Real kind clusters, on the user's Docker or in the sandbox.
 
+mod authority;
+mod blueprint;
 mod boot;
 mod config;
+mod create;
 mod doctor;
 mod edge;
 mod engine;
@@ -12,15 +15,19 @@ mod kubeadm;
 pub mod leftovers;
 mod network;
 mod node;
+mod obtain;
 mod prebuilt;
 mod provision;
 mod running;
 mod session;
+mod snapshot;
 pub mod users_nodes;
 
+pub use blueprint::Blueprint;
 pub use config::DOMAIN;
 pub use doctor::diagnose;
 pub use engine::Engine;
 pub use handle::ClusterHandle;
 pub use image::NodeImage;
+pub use obtain::Order;
 pub use session::{EngineChoice, Session};

@@ -5,20 +5,26 @@ use std::net::{Ipv4Addr, Ipv6Addr, TcpListener};
 
 use anyhow::{Result, bail};
 use ipnet::{Ipv4Net, Ipv6Net};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::engine::Engine;
 use super::image::NodeImage;
 use crate::cluster::payload::AGENT_ON_NODE;
 
+/// On a network: the id of the handle that has it.
+pub const CLUSTER_LABEL: &str = "dnsdrill.io/cluster";
 pub const UPSTREAM_LABEL: &str = "dnsdrill.io/upstream-of";
 /// The node script dnsdrill-network relies on this place in the subnet.
 const UPSTREAM_HOST: u8 = 253;
 /// Below the ports that systems hand out at random.
 const FIRST_API_PORT: u16 = 21300;
 
+fn range_of(subnet: u8) -> Ipv4Net {
+    Ipv4Net::new_assert(Ipv4Addr::new(10, 213, subnet, 0), 24)
+}
+
 /// The subnets that clusters may use: those of 10.213.0.0/16 to which this machine has no route yet.
-fn candidates() -> Vec<Ipv4Net> {
+fn candidates() -> Vec<u8> {
     let table = std::fs::read_to_string("/proc/thread-self/net/route").unwrap_or_default();
     let route = |line: &str| {
         let fields: Vec<&str> = line.split_whitespace().collect();
@@ -28,8 +34,8 @@ fn candidates() -> Vec<Ipv4Net> {
         Ipv4Net::with_netmask(address(1)?, address(7)?).ok().filter(|route| route.prefix_len() >= 16)
     };
     let routes: Vec<Ipv4Net> = table.lines().filter_map(route).collect();
-    let all = (0..=255).map(|third| Ipv4Net::new_assert(Ipv4Addr::new(10, 213, third, 0), 24));
-    all.filter(|subnet| !routes.iter().any(|route| route.contains(subnet) || subnet.contains(route))).collect()
+    let is_routed = |range: Ipv4Net| routes.iter().any(|route| route.contains(&range) || range.contains(route));
+    (0..=255).filter(|subnet| !is_routed(range_of(*subnet))).collect()
 }
 
 pub fn subnet_is_free() -> bool {
@@ -42,57 +48,92 @@ fn in_ipv6(address: Ipv4Addr) -> Ipv6Addr {
     Ipv6Addr::new(0xfd00, 0x213, 1 + u16::from(subnet), 0, 0, 0, 0, host.into())
 }
 
-/// Where this machine reaches a cluster's API. It goes with the subnet, and so stays the cluster's own while its
-/// control plane is off. A port that kind picks is free for anybody then, and until its node has started.
-pub fn api_port(subnet: Ipv4Net) -> u16 {
-    FIRST_API_PORT + u16::from(subnet.network().octets()[2])
-}
-
-/// Only a network with a subnet of its own lets a node keep its address through a power cut.
-pub async fn create(engine: &Engine, name: &str, with_ipv6: bool) -> Result<Ipv4Net> {
-    for subnet in candidates() {
-        let ipv6 = with_ipv6.then(|| ["--ipv6".to_owned(), format!("--subnet={}/64", in_ipv6(subnet.network()))]);
-        let create = engine.docker().args([
-            "network",
-            "create",
-            "--label",
-            &engine.owner_label(),
-            "--subnet",
-            &subnet.to_string(),
-            name,
-        ]);
-        match engine.finish(create.args(ipv6.into_iter().flatten())).await {
-            Ok(_) if TcpListener::bind((Ipv4Addr::LOCALHOST, api_port(subnet))).is_ok() => return Ok(subnet),
-            Ok(_) => drop(engine.finish(engine.docker().args(["network", "rm", name])).await?),
-            Err(error) if error.to_string().contains("overlap") => {}
-            Err(error) => return Err(error),
-        }
-    }
-    bail!(
-        "every subnet of 10.213.0.0/16, or its port from {FIRST_API_PORT} up, is in use\n  help: run `dnsdrill clean`, or use --engine sandbox"
-    )
-}
-
 pub fn upstream_name(cluster: &str) -> String {
     format!("{cluster}-upstream")
 }
 
-/// The resolver lives beside the nodes, as a real one would, so that no fault on a node takes it along.
-pub async fn start_upstream(
-    engine: &Engine,
-    cluster: &str,
-    subnet: Ipv4Net,
-    with_ipv6: bool,
-    image: &NodeImage,
-) -> Result<Ipv4Addr> {
-    let [a, b, c, _] = subnet.network().octets();
-    let address = Ipv4Addr::new(a, b, c, UPSTREAM_HOST);
-    let run = (engine.docker())
-        .args(["run", "--detach", "--name", &upstream_name(cluster), "--label", &format!("{UPSTREAM_LABEL}={cluster}")])
-        .args(["--network", cluster, "--ip", &address.to_string()])
-        .args(with_ipv6.then(|| format!("--ip6={}", in_ipv6(address))))
-        .args(["--entrypoint", AGENT_ON_NODE, &image.reference, "agent", "upstream"]);
-    engine.finish(run).await.map(|_| address)
+/// Only a network with a subnet of its own lets a node keep its address through a power cut. Whoever has the network
+/// has its name, its subnet and its port, so it is made before a cluster's containers and removed after them.
+#[derive(Serialize, Deserialize)]
+pub struct Network {
+    /// It is the cluster's name too.
+    pub name: String,
+    /// The third number of its addresses.
+    pub subnet: u8,
+    pub with_ipv6: bool,
+}
+
+impl Network {
+    /// Takes one of the `reserved` subnets only if no other is free.
+    pub async fn create(engine: &Engine, id: &str, with_ipv6: bool, reserved: &[u8]) -> Result<Self> {
+        let mut subnets = candidates();
+        // Two sandboxes do not see each other's, and their snapshots may later be wanted in one.
+        fastrand::shuffle(&mut subnets);
+        subnets.sort_by_key(|subnet| reserved.contains(subnet));
+        for subnet in subnets {
+            let network = Self { name: id.to_owned(), subnet, with_ipv6 };
+            if network.claim(engine, id).await? {
+                return Ok(network);
+            }
+        }
+        bail!(
+            "every subnet of 10.213.0.0/16, or its port from {FIRST_API_PORT} up, is in use\n  help: run `dnsdrill clean`, or use --engine sandbox"
+        )
+    }
+
+    /// Makes it for the handle with this id. False if its name, its subnet or its port is taken.
+    pub async fn claim(&self, engine: &Engine, id: &str) -> Result<bool> {
+        if !candidates().contains(&self.subnet) {
+            return Ok(false);
+        }
+        let ipv6 = ["--ipv6".to_owned(), format!("--subnet={}/64", in_ipv6(range_of(self.subnet).network()))];
+        let create = (engine.docker().args(["network", "create"]))
+            .args(["--label", &engine.owner_label(), "--label", &format!("{CLUSTER_LABEL}={id}")])
+            .args(["--subnet", &range_of(self.subnet).to_string(), &self.name])
+            .args(ipv6.into_iter().filter(|_| self.with_ipv6));
+        match engine.finish(create).await {
+            Ok(_) if TcpListener::bind((Ipv4Addr::LOCALHOST, self.api_port())).is_ok() => Ok(true),
+            Ok(made) => engine.finish(engine.docker().args(["network", "rm", &made])).await.map(|_| false),
+            Err(error) if ["overlap", "already exists"].iter().any(|sign| error.to_string().contains(sign)) => {
+                Ok(false)
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Where this machine reaches the cluster's API. It goes with the subnet, and so stays the cluster's own while its
+    /// control plane is off. A port that kind picks is free for anybody then, and until its node has started.
+    pub fn api_port(&self) -> u16 {
+        FIRST_API_PORT + u16::from(self.subnet)
+    }
+
+    pub fn upstream(&self) -> Ipv4Addr {
+        let [a, b, c, _] = range_of(self.subnet).network().octets();
+        Ipv4Addr::new(a, b, c, UPSTREAM_HOST)
+    }
+
+    /// The resolver lives beside the nodes, as a real one would, so that no fault on a node takes it along.
+    pub async fn start_upstream(&self, engine: &Engine, image: &NodeImage) -> Result<()> {
+        let (cluster, address) = (&self.name, self.upstream());
+        let run = (engine.docker().args(["run", "--detach"]))
+            .args(["--name", &upstream_name(cluster), "--label", &format!("{UPSTREAM_LABEL}={cluster}")])
+            .args(["--network", cluster, "--ip", &address.to_string()])
+            .args(self.with_ipv6.then(|| format!("--ip6={}", in_ipv6(address))))
+            .args(["--entrypoint", AGENT_ON_NODE, &image.reference, "agent", "upstream"]);
+        engine.finish(run).await.map(drop)
+    }
+
+    /// The addresses of each running container, by its name.
+    pub async fn addresses(&self, engine: &Engine) -> Result<BTreeMap<String, (Ipv4Addr, Option<Ipv6Addr>)>> {
+        let inspect = engine.docker().args(["network", "inspect", "--format", "{{json .Containers}}", &self.name]);
+        let containers: BTreeMap<String, Attached> = serde_json::from_str(&inspect.run().await?)?;
+        let entry = |container: &Attached| {
+            let ipv4 = container.ipv4.parse::<Ipv4Net>()?.addr();
+            let ipv6 = container.ipv6.parse::<Ipv6Net>().ok().map(|net| net.addr());
+            Ok((container.name.clone(), (ipv4, ipv6)))
+        };
+        containers.values().map(entry).collect()
+    }
 }
 
 #[derive(Deserialize)]
@@ -104,16 +145,4 @@ struct Attached {
     /// Empty without one.
     #[serde(rename = "IPv6Address")]
     ipv6: String,
-}
-
-/// The addresses of each container on a network, by its name.
-pub async fn addresses(engine: &Engine, network: &str) -> Result<BTreeMap<String, (Ipv4Addr, Option<Ipv6Addr>)>> {
-    let json = engine.docker().args(["network", "inspect", "--format", "{{json .Containers}}", network]).run().await?;
-    let containers: BTreeMap<String, Attached> = serde_json::from_str(&json)?;
-    let entry = |container: &Attached| {
-        let ipv4 = container.ipv4.parse::<Ipv4Net>()?.addr();
-        let ipv6 = container.ipv6.parse::<Ipv6Net>().ok().map(|net| net.addr());
-        Ok((container.name.clone(), (ipv4, ipv6)))
-    };
-    containers.values().map(entry).collect()
 }

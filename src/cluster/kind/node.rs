@@ -52,6 +52,23 @@ impl KindNode {
         }
     }
 
+    /// Returns once it has its address, its routes and its faults back.
+    pub async fn await_boot(&self) -> Result<()> {
+        let booted = async || Ok(Poll::when(self.engine.has_booted(&self.container).await?, "systemd is starting"));
+        poll_until(format!("{} has booted", self.name), Duration::from_secs(60), booted).await?;
+        self.powered.set(true);
+        let restored = self.run(&["systemctl", "is-active", "dnsdrill-network"]).await;
+        restored.with_context(|| format!("{} has not restored its routes and faults", self.name))?;
+        let addresses = self.run(&["ip", "-brief", "-4", "address"]).await?;
+        ensure!(
+            addresses.contains(&format!(" {}/", self.address)),
+            "{} came back without its address {}",
+            self.name,
+            self.address
+        );
+        Ok(())
+    }
+
     pub fn as_node(self: &Rc<Self>) -> Node {
         Node {
             name: self.name.to_string(),
@@ -144,18 +161,6 @@ impl Power for KindNode {
 
     async fn on(&self) -> Result<()> {
         self.engine.finish(self.engine.docker().args(["start", &self.container])).await?;
-        let booted = async || Ok(Poll::when(self.engine.has_booted(&self.container).await?, "systemd is starting"));
-        poll_until(format!("{} has booted", self.name), Duration::from_secs(60), booted).await?;
-        self.powered.set(true);
-        let restored = self.run(&["systemctl", "is-active", "dnsdrill-network"]).await;
-        restored.with_context(|| format!("{} has not restored its routes and faults", self.name))?;
-        let addresses = self.run(&["ip", "-brief", "-4", "address"]).await?;
-        ensure!(
-            addresses.contains(&format!(" {}/", self.address)),
-            "{} came back without its address {}",
-            self.name,
-            self.address
-        );
-        Ok(())
+        self.await_boot().await
     }
 }

@@ -25,8 +25,7 @@ const COREDNS_REPOSITORY: &str = "registry.k8s.io/coredns/coredns";
 
 impl KindCluster {
     pub async fn provision(&self, image: &NodeImage) -> Result<()> {
-        let import = try_join_all(self.nodes.iter().map(|node| self.import_images(node, image)));
-        tokio::try_join!(self.route_pods(&self.nodes), import)?;
+        tokio::try_join!(self.route_pods(&self.nodes), self.tag_coredns_stand_in(image))?;
         self.install_hubs().await?;
         poll_until("every node is ready", DEADLINE, async || {
             let nodes = self.api.of::<Node>().list(None, "").await?;
@@ -36,7 +35,7 @@ impl KindCluster {
         .await
     }
 
-    async fn await_pod_ranges(&self, joined: &[Rc<KindNode>]) -> Result<()> {
+    pub(super) async fn await_pod_ranges(&self, joined: &[Rc<KindNode>]) -> Result<()> {
         poll_until("every node has a pod range", DEADLINE, async || {
             let members = self.api.of::<Node>().list(None, "").await?;
             for node in &self.nodes {
@@ -80,14 +79,16 @@ impl KindCluster {
         try_join_all(self.nodes.iter().filter(|node| node.is_on()).map(configure)).await.map(drop)
     }
 
-    async fn import_images(&self, node: &KindNode, image: &NodeImage) -> Result<()> {
-        let import = node.command(&IMPORT_IMAGE)?;
-        import.input(image.payload.image.clone()).run().await?;
-        if let Some((real, declared)) = image.coredns_stand_in(&self.spec).zip(self.spec.coredns) {
-            let (real, declared) =
-                (format!("{COREDNS_REPOSITORY}:v{real}"), format!("{COREDNS_REPOSITORY}:v{declared}"));
-            node.run(&["ctr", "--namespace", "k8s.io", "images", "tag", &real, &declared]).await?;
-        }
-        Ok(())
+    pub(super) async fn import_agent(&self, image: &NodeImage) -> Result<()> {
+        let import =
+            async |node: &Rc<KindNode>| node.command(&IMPORT_IMAGE)?.input(image.payload.image.clone()).run().await;
+        try_join_all(self.nodes.iter().map(import)).await.map(drop)
+    }
+
+    pub(super) async fn tag_coredns_stand_in(&self, image: &NodeImage) -> Result<()> {
+        let Some((real, declared)) = image.coredns_stand_in(&self.spec).zip(self.spec.coredns) else { return Ok(()) };
+        let (real, declared) = (format!("{COREDNS_REPOSITORY}:v{real}"), format!("{COREDNS_REPOSITORY}:v{declared}"));
+        let tag = ["ctr", "--namespace", "k8s.io", "images", "tag", &real, &declared];
+        try_join_all(self.nodes.iter().map(|node| node.run(&tag))).await.map(drop)
     }
 }

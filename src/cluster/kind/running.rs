@@ -11,6 +11,7 @@ use super::node::KindNode;
 use crate::agent::upstream::{BEHAVIOUR_FILE, BEHAVIOUR_POLL, Behaviour};
 use crate::cluster::api::Api;
 use crate::cluster::capabilities::{Kubeconfig, Upstream};
+use crate::cluster::handle::Cluster;
 use crate::host::{Command, archive};
 use crate::scenario::ClusterSpec;
 
@@ -28,6 +29,17 @@ pub struct KindCluster {
 }
 
 impl KindCluster {
+    pub fn into_cluster(self: Rc<Self>) -> Cluster {
+        Cluster {
+            api: self.api.clone(),
+            nodes: self.nodes.iter().map(KindNode::as_node).collect(),
+            api_addresses: self.api_addresses.iter().map(|address| (*address).into()).collect(),
+            control_plane: Some(self.clone()),
+            upstream: Some(self.clone()),
+            kubeconfig: Some(self),
+        }
+    }
+
     pub fn node(&self, name: &str) -> Result<&Rc<KindNode>> {
         let found = self.nodes.iter().find(|node| node.name.to_string() == name);
         found.with_context(|| format!("the cluster has no node {name}"))

@@ -11,6 +11,7 @@ use super::engine::{Engine, Settings};
 use super::handle::{ClusterHandle, require_room};
 use super::image::{self, NodeImage};
 use super::leftovers;
+use super::snapshot::SnapshotStore;
 use crate::cluster::payload::Payload;
 use crate::cluster::sandbox::{self, Contents, Program, Sandbox, prerequisites};
 use crate::host::{Cache, Progress, Workspace, archive, reap_killed};
@@ -148,17 +149,20 @@ impl Session {
 
     /// The place for this command's cluster of this number.
     pub fn handle(&self, number: usize) -> Result<ClusterHandle> {
-        let name = format!("{}-{number}", self.workspace.name());
-        let disk = self.sandbox.as_ref().map(|_| self.workspace.dir().to_owned());
-        let undo_file = self.workspace.private_dir("undo")?.join(&name);
+        let id = format!("{}-{number}", self.workspace.name());
         Ok(ClusterHandle {
-            kubeconfig: self.kubeconfig(&name)?,
-            undo_file,
-            name,
+            kubeconfig: self.kubeconfig(&id)?,
+            undo_file: self.workspace.private_dir("undo")?.join(&id),
             engine: self.engine()?.scoped(),
             kind_tools: self.workspace.private_dir(KIND_TOOLS)?,
-            disk,
+            scratch: self.workspace.private_dir(&id)?,
+            disk: self.sandbox.as_ref().map(|_| self.workspace.dir().to_owned()),
+            id,
         })
+    }
+
+    pub fn snapshots(&self) -> Result<SnapshotStore> {
+        Ok(SnapshotStore::new(self.cache.clone(), self.workspace.private_dir("snapshots")?))
     }
 
     /// A place for a kubeconfig, away from the user's own.

@@ -40,6 +40,7 @@ pub fn view(run: &RunResult) -> Value {
         "events": events.iter().map(|event| evidence(event)).collect::<Vec<_>>(),
         "moreEvents": run.events.len() - events.len(),
         "startedAt": run.started_at,
+        "cluster": run.about.cluster.as_ref().map(ToString::to_string),
         "versions": run.versions.iter().collect::<Vec<_>>(),
         "params": run.about.params.iter().collect::<Vec<_>>(),
         "caveats": words::caveats(run).collect::<Vec<_>>(),

@@ -1,4 +1,4 @@
-//! A new kind cluster for each run, with the plan's topology in it.
+//! A kind cluster of its own for each run, with the plan's topology in it.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use async_trait::async_trait;
 
 use super::contract::{Lease, Provider, Target};
-use crate::cluster::kind::{ClusterHandle, DOMAIN, EngineChoice, NodeImage, Session};
+use crate::cluster::kind::{Blueprint, ClusterHandle, DOMAIN, EngineChoice, NodeImage, Order, Session};
 use crate::cluster::topology::{self, Prepared};
 use crate::cluster::undo::{UndoFile, UndoLog};
 use crate::cluster::{AgentImage, Cluster, Payload};
@@ -30,6 +30,8 @@ pub struct KindOptions {
     pub node_image: Option<String>,
     /// Without one, this binary is the agent.
     pub agent_image: Option<String>,
+    /// No snapshot is restored or saved.
+    pub fresh: bool,
 }
 
 pub struct Kind {
@@ -109,7 +111,8 @@ impl Provider for Kind {
 
     fn lease(&self, plan: &Plan, number: usize) -> Result<Box<dyn Lease + '_>> {
         let (session, image) = self.session.as_ref().zip(self.images.get(&plan.title())).context("no engine runs")?;
-        Ok(Box::new(NewCluster { session, image, versions: &self.versions, handle: session.handle(number)? }))
+        let (versions, fresh) = (&self.versions, self.options.fresh);
+        Ok(Box::new(OwnCluster { session, image, versions, fresh, handle: session.handle(number)? }))
     }
 
     async fn close(&mut self, keep: bool) -> Result<()> {
@@ -121,19 +124,20 @@ impl Provider for Kind {
     }
 }
 
-struct NewCluster<'a> {
+struct OwnCluster<'a> {
     session: &'a Session,
     image: &'a NodeImage,
     versions: &'a BTreeMap<String, String>,
+    fresh: bool,
     handle: ClusterHandle,
 }
 
 #[async_trait(?Send)]
-impl Lease for NewCluster<'_> {
+impl Lease for OwnCluster<'_> {
     async fn provide<'a>(&self, plan: &'a Plan, recorder: &Recorder) -> Result<Target<'a>> {
         recorder.amend(|history| self.describe(&plan.cluster, history));
         recorder.store()?.write("scenario.yaml", plan.redacted().to_yaml().as_bytes())?;
-        let cluster = self.create(plan, &recorder.progress).await?;
+        let cluster = self.obtain(plan, recorder).await?;
 
         recorder.progress.begin("installing the DNS topology");
         let (namespace, mut notes) = (self.probe_namespace(&cluster).await?, Vec::new());
@@ -173,7 +177,7 @@ impl Lease for NewCluster<'_> {
     }
 }
 
-impl NewCluster<'_> {
+impl OwnCluster<'_> {
     /// Says in which ways the cluster is not the usual one.
     fn describe(&self, spec: &ClusterSpec, history: &mut History) {
         if let Some((real, declared)) = self.image.coredns_stand_in(spec).zip(spec.coredns) {
@@ -192,16 +196,18 @@ impl NewCluster<'_> {
         history.versions.insert("nodeImage".to_owned(), self.image.base.clone());
     }
 
-    async fn create(&self, plan: &Plan, progress: &Progress) -> Result<Cluster> {
-        let (spec, dns) = (&plan.cluster, &plan.dns);
-        let head_start = async {
-            // Pods that are to be replaced go sooner if they have crashed. A failure here only costs time.
-            if dns.keeps_kubeadm && dns.corefile.is_none() && dns.chosen.is_none() {
-                self.handle.give_dns_a_head_start(spec, self.image).await.ok();
-            }
-            Ok(())
+    async fn obtain(&self, plan: &Plan, recorder: &Recorder) -> Result<Cluster> {
+        let keeps_dns_pods = plan.dns.keeps_kubeadm && plan.dns.corefile.is_none() && plan.dns.chosen.is_none();
+        let snapshots = (!self.fresh).then(|| self.session.snapshots()).transpose()?;
+        let order = Order {
+            blueprint: Blueprint { spec: &plan.cluster, image: self.image, keeps_dns_pods },
+            snapshots: snapshots.as_ref(),
+            versions: self.versions,
+            progress: &recorder.progress,
         };
-        Ok(tokio::try_join!(self.handle.create(spec, self.image, progress), head_start)?.0)
+        let (cluster, origin) = Box::pin(self.handle.obtain(&order)).await?;
+        recorder.amend(|history| history.about.cluster = Some(origin));
+        Ok(cluster)
     }
 
     async fn probe_namespace(&self, cluster: &Cluster) -> Result<ProbeNamespace> {
