@@ -26,11 +26,11 @@ pub async fn run(args: Args, format: Format) -> Result<Exit> {
             format!("{name}:latest")
         }
     };
-    let payload = Payload::pack(args.name.as_ref().map(tagged).as_deref()).await?;
-    let (path, name) = (args.file.display(), &payload.image_name);
+    let image = Payload::pack().await?.image(args.name.as_ref().map(tagged).as_deref())?;
+    let (path, name) = (args.file.display(), &image.name);
     let mut file = File::create_new(&args.file)
         .map_err(|error| bad_input(format!("cannot create {path}: {error}\n  help: name a new file")))?;
-    file.write_all(&payload.image).with_context(|| format!("cannot write {path}"))?;
+    file.write_all(&image.bytes).with_context(|| format!("cannot write {path}"))?;
     print_either(format, &format!("{name}\n"), json!({"image": name, "file": path.to_string()}))
         .map(|()| Exit::AsExpected)
 }

@@ -1,35 +1,47 @@
 //! How pods run the agent.
 
 use k8s_openapi::api::core::v1::{
-    Capabilities, Container, Pod, PodSecurityContext, PodSpec, SeccompProfile, SecurityContext, Toleration,
+    Capabilities, Container, HostPathVolumeSource, Pod, PodSecurityContext, PodSpec, SeccompProfile, SecurityContext,
+    Toleration, Volume, VolumeMount,
 };
 use kube::ResourceExt;
 
 use super::api::PodState;
-use super::payload::{Payload, agent_command};
+use super::payload::{AGENT_DIR, EMPTY_TAG, agent_command, local_image};
 
 const NOBODY: i64 = 65534;
 
 #[derive(Clone)]
-pub struct AgentImage {
-    pub name: String,
-    /// It is in a registry. Otherwise it must be on the nodes already.
-    pub is_pushed: bool,
+pub enum AgentImage {
+    /// The name of one in a registry.
+    Pushed(String),
+    /// The name of one that has been put on the nodes.
+    Loaded(String),
+    /// An empty one, with the agent's files mounted from the node. dnsdrill's own nodes have them anyway.
+    OnNode,
 }
 
 impl AgentImage {
-    /// The image of a payload that has been put on the nodes.
-    pub fn loaded(payload: &Payload) -> Self {
-        Self { name: payload.image_name.clone(), is_pushed: false }
+    pub fn name(&self) -> String {
+        match self {
+            Self::Pushed(name) | Self::Loaded(name) => name.clone(),
+            Self::OnNode => local_image(EMPTY_TAG),
+        }
     }
 
-    /// A pod that tolerates every taint, has no token, and meets Pod Security's level `restricted`.
+    /// A pod that tolerates every taint and has no token. But for `OnNode`, it meets Pod Security's level `restricted`.
     pub fn pod_spec(&self, arguments: &[&str]) -> PodSpec {
+        let mounts_agent = matches!(self, Self::OnNode);
+        let host_path = Some(HostPathVolumeSource { path: AGENT_DIR.into(), type_: Some("Directory".into()) });
+        let volume = Volume { name: "agent".into(), host_path, ..Default::default() };
+        let (name, mount_path) = (volume.name.clone(), AGENT_DIR.into());
+        let mount = VolumeMount { name, mount_path, read_only: Some(true), ..Default::default() };
         let agent = Container {
             name: "agent".into(),
-            image: Some(self.name.clone()),
-            image_pull_policy: Some(if self.is_pushed { "IfNotPresent" } else { "Never" }.into()),
+            image: Some(self.name()),
+            image_pull_policy: Some(if matches!(self, Self::Pushed(_)) { "IfNotPresent" } else { "Never" }.into()),
             command: Some(agent_command(arguments).into_iter().map(String::from).collect()),
+            volume_mounts: mounts_agent.then(|| vec![mount]),
             security_context: Some(SecurityContext {
                 allow_privilege_escalation: Some(false),
                 capabilities: Some(Capabilities { drop: Some(vec!["ALL".into()]), add: None }),
@@ -39,6 +51,7 @@ impl AgentImage {
         };
         PodSpec {
             containers: vec![agent],
+            volumes: mounts_agent.then(|| vec![volume]),
             tolerations: Some(vec![Toleration { operator: Some("Exists".into()), ..Default::default() }]),
             node_selector: Some([("kubernetes.io/os".into(), "linux".into())].into()),
             automount_service_account_token: Some(false),
@@ -62,7 +75,7 @@ impl AgentImage {
         match waiting.reason.as_deref() {
             Some("ErrImageNeverPull" | "ImagePullBackOff" | "InvalidImageName") => Some(format!(
                 "{node} cannot get the agent's image {}: {}\n  help: write it with `dnsdrill agent-image`, push it, and name it with --agent-image",
-                self.name,
+                self.name(),
                 waiting.message.unwrap_or_default()
             )),
             Some("CrashLoopBackOff") => Some(format!("the agent keeps crashing on {node}")),

@@ -9,6 +9,9 @@ use serde_json::json;
 use crate::host::{Command, archive};
 use crate::model::digest;
 
+pub(super) const AGENT_DIR: &str = "/opt/dnsdrill";
+/// The tag of an image without files, for pods that mount [`AGENT_DIR`] from their node.
+pub(super) const EMPTY_TAG: &str = "empty";
 /// A script that runs dnsdrill on a node.
 pub(super) const AGENT_ON_NODE: &str = "/opt/dnsdrill/agent";
 const BINARY: &str = "/opt/dnsdrill/dnsdrill";
@@ -30,11 +33,14 @@ pub fn agent_command<'a>(arguments: &[&'a str]) -> Vec<&'a str> {
 pub struct Payload {
     /// The files, as a tar archive.
     pub(super) layer: Bytes,
-    pub image_name: String,
-    /// The image, as `docker save` would write it.
-    pub image: Bytes,
     /// As images name it.
     pub(super) architecture: String,
+}
+
+pub struct ImageArchive {
+    pub name: String,
+    /// As `docker save` would write it.
+    pub bytes: Bytes,
 }
 
 /// The name of an agent's image that is in no registry.
@@ -52,8 +58,7 @@ fn architecture() -> &'static str {
 }
 
 impl Payload {
-    /// Without a name, the image is named after its content.
-    pub async fn pack(name: Option<&str>) -> Result<Self> {
+    pub async fn pack() -> Result<Self> {
         ensure!(
             cfg!(all(target_os = "linux", target_env = "gnu")),
             "this dnsdrill is not built for Linux with glibc, so it cannot be the agent\n  help: {BUILD_AN_IMAGE}"
@@ -82,22 +87,28 @@ impl Payload {
         let read =
             |(target, path)| anyhow::Ok((target, fs::read(path).with_context(|| format!("cannot read {path}"))?));
         let layer = archive::tar(paths.into_iter().map(read).collect::<Result<Vec<_>>>()?)?;
-        Self::of_layer(layer, name, architecture())
+        Ok(Self { layer: layer.into(), architecture: architecture().to_owned() })
     }
 
-    pub(super) fn of_layer(layer: Vec<u8>, name: Option<&str>, architecture: &str) -> Result<Self> {
-        let digest = digest::hex(&layer);
-        let image_name = name.map_or_else(|| local_image(&digest[..12]), str::to_owned);
+    /// Without a name, it is named after its content.
+    pub fn image(&self, name: Option<&str>) -> Result<ImageArchive> {
+        let digest = digest::hex(&self.layer);
+        let name = name.map_or_else(|| local_image(&digest[..12]), str::to_owned);
         let config = json!({
-            "architecture": architecture, "os": "linux", "config": {"Labels": {"dnsdrill.io/name": image_name}},
+            "architecture": self.architecture, "os": "linux", "config": {"Labels": {"dnsdrill.io/name": name}},
             "rootfs": {"type": "layers", "diff_ids": [format!("sha256:{digest}")]},
         });
-        let manifest = json!([{"Config": "config.json", "RepoTags": [image_name], "Layers": ["layer.tar"]}]);
-        let image = archive::tar([
-            ("layer.tar", layer.as_slice()),
+        let manifest = json!([{"Config": "config.json", "RepoTags": [name], "Layers": ["layer.tar"]}]);
+        let bytes = archive::tar([
+            ("layer.tar", &self.layer[..]),
             ("config.json", config.to_string().as_bytes()),
             ("manifest.json", manifest.to_string().as_bytes()),
         ])?;
-        Ok(Self { layer: layer.into(), image_name, image: image.into(), architecture: architecture.to_owned() })
+        Ok(ImageArchive { name, bytes: bytes.into() })
+    }
+
+    pub(super) fn empty_image(&self) -> Result<ImageArchive> {
+        let layer = archive::tar([("empty", "")])?.into();
+        Self { layer, ..self.clone() }.image(Some(&local_image(EMPTY_TAG)))
     }
 }

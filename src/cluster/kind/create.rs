@@ -14,7 +14,7 @@ use crate::host::Progress;
 use crate::model::text;
 
 impl ClusterHandle {
-    /// Its nodes do not have the agent's image yet. It takes one of the `reserved` subnets only if it must.
+    /// It takes one of the `reserved` subnets only if it must.
     pub(super) async fn create(
         &self,
         blueprint: &Blueprint<'_>,

@@ -43,7 +43,6 @@ impl ClusterHandle {
         };
         let reserved = order.snapshots.map(SnapshotStore::subnets).unwrap_or_default();
         let (_, cluster) = self.create(blueprint, &reserved, progress).await?;
-        cluster.import_agent(blueprint.image).await?;
         Ok((cluster.into_cluster(), ClusterOrigin::Created { reason }))
     }
 

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 
 use super::engine::Engine;
 use super::image;
-use crate::cluster::payload::{BUILD_AN_IMAGE, Payload, START};
+use crate::cluster::payload::{AGENT_DIR, BUILD_AN_IMAGE, Payload, START};
 use crate::host::{Progress, archive};
 
 const OURS: &str = concat!("dnsdrill ", env!("CARGO_PKG_VERSION"));
@@ -32,9 +32,9 @@ impl Payload {
         })?;
         // What the two say to each other is no stable format.
         ensure!(version == OURS, "{reference} holds {version}, and this is {OURS}\n  help: {BUILD_AN_IMAGE}");
-        let copied = engine.docker().args(["cp", &format!("{container}:/opt/dnsdrill"), "-"]).bytes().await?;
+        let copied = engine.docker().args(["cp", &format!("{container}:{AGENT_DIR}"), "-"]).bytes().await?;
         engine.finish(engine.docker().args(["rm", "--volumes", &container])).await?;
-        Self::of_layer(under_opt(&copied)?, None, &details.architecture)
+        Ok(Self { layer: under_opt(&copied)?.into(), architecture: details.architecture })
     }
 }
 

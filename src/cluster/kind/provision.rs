@@ -25,7 +25,7 @@ const COREDNS_REPOSITORY: &str = "registry.k8s.io/coredns/coredns";
 
 impl KindCluster {
     pub async fn provision(&self, image: &NodeImage) -> Result<()> {
-        tokio::try_join!(self.route_pods(&self.nodes), self.tag_coredns_stand_in(image))?;
+        tokio::try_join!(self.route_pods(&self.nodes), self.add_images(image))?;
         self.install_hubs().await?;
         poll_until("every node is ready", DEADLINE, async || {
             let nodes = self.api.of::<Node>().list(None, "").await?;
@@ -79,16 +79,18 @@ impl KindCluster {
         try_join_all(self.nodes.iter().filter(|node| node.is_on()).map(configure)).await.map(drop)
     }
 
-    pub(super) async fn import_agent(&self, image: &NodeImage) -> Result<()> {
-        let import =
-            async |node: &Rc<KindNode>| node.command(&IMPORT_IMAGE)?.input(image.payload.image.clone()).run().await;
-        try_join_all(self.nodes.iter().map(import)).await.map(drop)
-    }
-
-    pub(super) async fn tag_coredns_stand_in(&self, image: &NodeImage) -> Result<()> {
-        let Some((real, declared)) = image.coredns_stand_in(&self.spec).zip(self.spec.coredns) else { return Ok(()) };
-        let (real, declared) = (format!("{COREDNS_REPOSITORY}:v{real}"), format!("{COREDNS_REPOSITORY}:v{declared}"));
-        let tag = ["ctr", "--namespace", "k8s.io", "images", "tag", &real, &declared];
-        try_join_all(self.nodes.iter().map(|node| node.run(&tag))).await.map(drop)
+    /// The image of the agent's pods, and the name of a CoreDNS that has a stand-in.
+    pub(super) async fn add_images(&self, image: &NodeImage) -> Result<()> {
+        let empty = image.payload.empty_image()?.bytes;
+        let add = async |node: &Rc<KindNode>| {
+            node.command(&IMPORT_IMAGE)?.input(empty.clone()).run().await?;
+            if let Some((real, declared)) = image.coredns_stand_in(&self.spec).zip(self.spec.coredns) {
+                let (real, declared) =
+                    (format!("{COREDNS_REPOSITORY}:v{real}"), format!("{COREDNS_REPOSITORY}:v{declared}"));
+                node.run(&["ctr", "--namespace", "k8s.io", "images", "tag", &real, &declared]).await?;
+            }
+            anyhow::Ok(())
+        };
+        try_join_all(self.nodes.iter().map(add)).await.map(drop)
     }
 }

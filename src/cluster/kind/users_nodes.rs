@@ -37,13 +37,13 @@ async fn containers(api: &Api) -> Result<Option<(Engine, Vec<String>)>> {
 
 pub async fn load(api: &Api, tag: &str) -> Result<Option<AgentImage>> {
     let Some((engine, containers)) = containers(api).await? else { return Ok(None) };
-    let payload = Payload::pack(Some(&local_image(tag))).await?;
+    let image = Payload::pack().await?.image(Some(&local_image(tag)))?;
     let import = |container: &String| {
         let command = engine.docker().args(["exec", "--interactive", container]).args(IMPORT_IMAGE);
-        command.input(payload.image.clone()).run()
+        command.input(image.bytes.clone()).run()
     };
     try_join_all(containers.iter().map(import)).await?;
-    Ok(Some(AgentImage::loaded(&payload)))
+    Ok(Some(AgentImage::Loaded(image.name)))
 }
 
 pub async fn unload(api: &Api, tag: &str) -> Result<()> {

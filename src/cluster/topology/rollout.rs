@@ -3,16 +3,20 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
-use k8s_openapi::api::core::v1::{Event, Pod};
+use k8s_openapi::api::core::v1::{ContainerStatus, Event, Pod};
+use serde_json::json;
 
-use crate::cluster::api::{ObjectId, PodState};
+use crate::cluster::api::{ObjectId, Patch, PodState};
 use crate::cluster::handle::Cluster;
 use crate::cluster::pod_logs;
 use crate::host::{Poll, poll_until, tail};
+use crate::model::{SECOND, now};
 
 pub(super) const DEADLINE: Duration = Duration::from_secs(180);
 /// A pod may have been made just before its ConfigMap was brought up to date.
 const KEY_PATIENCE: Duration = Duration::from_secs(15);
+/// The second in which a pod was last changed, to have kubelet ask whether it is ready.
+const PROMPTED: &str = "dnsdrill.io/awaited-at";
 const NO_IMAGE: [&str; 4] = ["InvalidImageName", "ErrImageNeverPull", "ErrImagePull", "ImagePullBackOff"];
 
 /// Gives up early on what no waiting mends. With a registry, a pull that failed may yet succeed.
@@ -21,6 +25,7 @@ pub(super) async fn wait(cluster: &Cluster, id: &ObjectId, can_pull: bool) -> Re
     let start = Instant::now();
     let outcome = poll_until(format!("{id} is rolled out"), DEADLINE, async || {
         let Poll::Pending(seen) = cluster.api.rollout(id).await? else { return Ok(Poll::Ready(Ok(()))) };
+        prompt_readiness_probes(cluster, id).await.ok();
         let seen = warning(cluster, id).await?.map_or(seen.clone(), |warning| format!("{seen}; {warning}"));
         let is_hopeless = seen.contains("non-existent config key") && start.elapsed() > KEY_PATIENCE
             || hopeless.iter().any(|sign| seen.contains(sign)) && lacks_image(cluster, id).await?;
@@ -31,6 +36,17 @@ pub(super) async fn wait(cluster: &Cluster, id: &ObjectId, can_pull: bool) -> Re
         return Err(anyhow!("{error}\n  help: name an image that the cluster can have with --image OLD=NEW"));
     }
     Err(anyhow!("{error}{}", log(cluster, id).await.unwrap_or_default()))
+}
+
+/// kubelet asks a pod that is not ready every 10 s by default, and also at once when the pod changes.
+async fn prompt_readiness_probes(cluster: &Cluster, id: &ObjectId) -> Result<()> {
+    let runs = |container: &ContainerStatus| container.state.as_ref().is_some_and(|state| state.running.is_some());
+    let pods = cluster.api.pods_of(&cluster.api.get(id).await?).await?;
+    for pod in pods.iter().filter(|pod| !pod.is_ready() && pod.containers().iter().any(runs)) {
+        let patch = json!({"metadata": {"annotations": {PROMPTED: (now() / SECOND).to_string()}}});
+        cluster.api.patch(&ObjectId::of_typed(pod), Patch::Merge(patch)).await?;
+    }
+    Ok(())
 }
 
 /// A pod tells of its failed pull until it tries again, though the node may have been given the image since.

@@ -70,7 +70,8 @@ impl ProbeNamespace {
         let mut pod = self.image.pod_spec(&["record", &storage.dir(), &streams]);
         let volume = volume(&storage);
         let mount = VolumeMount { name: volume.name.clone(), mount_path: SAMPLES_DIR.into(), ..Default::default() };
-        (pod.containers[0].volume_mounts, pod.volumes) = (Some(vec![mount]), Some(vec![volume]));
+        pod.containers[0].volume_mounts.get_or_insert_default().push(mount);
+        pod.volumes.get_or_insert_default().push(volume);
         if *storage == Storage::OwnNode {
             pod.security_context = None;
         }

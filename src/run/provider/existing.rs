@@ -52,7 +52,7 @@ impl Existing {
 
     async fn image(&self, namespace: &str) -> Result<AgentImage> {
         match &self.options.agent_image {
-            Some(name) => Ok(AgentImage { name: name.clone(), is_pushed: true }),
+            Some(name) => Ok(AgentImage::Pushed(name.clone())),
             None => users_nodes::load(&self.api, namespace).await?.context(
                 "the nodes have no image of the agent\n  \
                  help: write it with `dnsdrill agent-image`, push it, and name it with --agent-image",
@@ -100,7 +100,7 @@ impl Lease for Tenancy<'_> {
         created.await?;
 
         let image = self.cluster.image(name).await?;
-        recorder.amend(|history| history.versions.insert("agentImage".to_owned(), image.name.clone()));
+        recorder.amend(|history| history.versions.insert("agentImage".to_owned(), image.name()));
         let (domain, name_servers) = conformance::discover(api, &image, name).await?;
         let storage = if options.keeps_off_node_disks { Storage::Pod } else { Storage::NodeTemp(name.clone()) };
         let (api, name, storage) = (api.clone(), name.clone(), storage.into());

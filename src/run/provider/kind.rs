@@ -79,7 +79,7 @@ impl Provider for Kind {
 
         let payload = match &self.options.agent_image {
             Some(image) => Payload::prebuilt(session.engine()?, image, progress).await?,
-            None => Payload::pack(None).await?,
+            None => Payload::pack().await?,
         };
         for plan in running() {
             let base = self.options.base_image_of(plan, session)?;
@@ -217,7 +217,7 @@ impl OwnCluster<'_> {
             name: NAMESPACE.to_owned(),
             domain: DOMAIN.to_owned(),
             name_servers: Vec::new(),
-            image: AgentImage::loaded(&self.image.payload),
+            image: AgentImage::OnNode,
             storage: Storage::OwnNode.into(),
             truths: addresses.collect::<BTreeMap<_, _>>().into(),
         };

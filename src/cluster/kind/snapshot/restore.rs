@@ -46,13 +46,9 @@ impl ClusterHandle {
 
         let cluster = self.attach(&snapshot.network, spec).await?;
         try_join_all(cluster.nodes.iter().map(|node| node.await_boot())).await?;
-        let start_up = async {
-            cluster.tag_coredns_stand_in(image).await?;
-            cluster.await_api().await?;
-            tokio::try_join!(snapshot.inventory.compare(&cluster.api), cluster.renew_kubeconfig(), cluster.resume())?;
-            cluster.await_settled().await
-        };
-        tokio::try_join!(start_up, cluster.import_agent(image))?;
+        tokio::try_join!(cluster.add_images(image), cluster.await_api())?;
+        tokio::try_join!(snapshot.inventory.compare(&cluster.api), cluster.renew_kubeconfig(), cluster.resume())?;
+        cluster.await_settled().await?;
         cluster.await_pod_ranges(&cluster.nodes).await?;
         // A node that was not ready for a moment is tainted for a moment.
         let is_as_saved = async || snapshot.inventory.compare(&cluster.api).await.map(Poll::Ready);

@@ -62,7 +62,7 @@ impl Lease for World {
             name: "dnsdrill".to_owned(),
             domain: "cluster.local".to_owned(),
             name_servers: Vec::new(),
-            image: AgentImage { name: "agent".to_owned(), is_pushed: true },
+            image: AgentImage::Pushed("agent".to_owned()),
             storage: Storage::Pod.into(),
             truths: RefCell::default(),
         });
