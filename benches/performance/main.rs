@@ -9,7 +9,7 @@ mod tools;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, ValueEnum};
 
-use self::parts::{Scale, accuracy, agent, cpu, harness, judging, rate, schedule};
+use self::parts::{Scale, accuracy, agent, cpu, harness, judging, rate, schedule, scorecard};
 use self::tools::network::Network;
 
 /// Measures the binary that DNSDRILL names, or else the one that cargo built.
@@ -33,6 +33,7 @@ enum Part {
     Rate,
     Agent,
     Harness,
+    Scorecard,
     Judging,
 }
 
@@ -47,6 +48,7 @@ fn main() -> Result<()> {
         Some(Part::Rate) => rate::run(&Network::isolate()?, scale),
         Some(Part::Agent) => agent::run(&Network::isolate()?, scale),
         Some(Part::Harness) => harness::run(),
+        Some(Part::Scorecard) => scorecard::run(),
         Some(Part::Judging) => judging::run(),
     }
 }

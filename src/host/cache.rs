@@ -33,6 +33,10 @@ impl Cache {
             || Some(variable("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")))?.join("dnsdrill"));
         let root =
             variable("DNSDRILL_CACHE").or_else(usual).context("there is no home folder\n  help: set DNSDRILL_CACHE")?;
+        Self::within(root.as_ref())
+    }
+
+    pub fn within(root: &Path) -> Result<Self> {
         // A level of our own, whose permissions we may choose.
         Ok(Self { dir: std::path::absolute(root)?.join("v1") })
     }

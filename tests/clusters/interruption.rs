@@ -9,6 +9,7 @@ use nix::sys::signal::{Signal, kill};
 
 use super::apart::{Apart, Job, assert_says, doubts, list};
 use super::common::{BINARY, run};
+use super::docker::Docker;
 use super::find;
 
 const FILE: &str = "tests/clusters/bad-luck.yaml";
@@ -21,7 +22,7 @@ fn in_sandbox(apart: &Apart, variant: &str) -> Job {
 #[ignore = "makes real clusters"]
 fn a_run_outlives_its_neighbours_names_its_lost_probes_shows_no_key_and_ends_at_ctrl_c() {
     let apart = Apart::with_sandbox();
-    let job = in_sandbox(&apart, "probes-and-keys").after("preparing the nodes", 0);
+    let job = in_sandbox(&apart, "probes-and-keys").after("installing the DNS topology", 0);
     let private = list(apart.path("v1/work"))[0].join("kubeconfigs");
     let kubeconfig = &list(&private)[0];
     let mode = |path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
@@ -54,43 +55,12 @@ fn a_run_outlives_its_neighbours_names_its_lost_probes_shows_no_key_and_ends_at_
     assert_says(&doubts(&apart.report().exits(3).json()["runs"][0]), ".samples is torn");
 }
 
-/// A sandbox, as a stand-in for the user's Docker.
-struct Docker {
-    job: Job,
-    _apart: Apart,
-}
-
-impl Docker {
-    fn start() -> Self {
-        let apart = Apart::with_sandbox();
-        let script = r#"docker create --label io.x-k8s.kind.cluster=the-users-own "$DNSDRILL_NODE_IMAGE"
-            echo "the user's own" >"$KUBECONFIG"; echo "it is $$" >&2; exec sleep 1800"#;
-        let job = apart.start(apart.dnsdrill("sandbox -- sh -ec").arg(script));
-        Self { job: job.after("it is ", 0), _apart: apart }
-    }
-
-    /// Runs a line of shell with this engine, in its network.
-    fn shell(&self, apart: &Apart, line: &str) -> Command {
-        let process = format!("/proc/{}", self.job.said().rsplit_once("it is ").unwrap().1.trim());
-        let environment = fs::read_to_string(format!("{process}/environ")).unwrap();
-        let variables = environment.split('\0').filter_map(|variable| variable.split_once('='));
-        let mut command = apart.command("nsenter");
-        command.envs(variables.filter(|(name, _)| !["DNSDRILL_CACHE", "TMPDIR"].contains(name)));
-        command.arg(format!("--net={process}/ns/net")).args(["sh", "-c", line, BINARY]).arg(&apart.out);
-        command
-    }
-}
-
 #[test]
 #[ignore = "makes real clusters"]
 fn a_docker_engine_is_left_as_it_was_by_ctrl_c_and_by_the_run_after_a_kill() {
     let (docker, apart) = (Docker::start(), Apart::with_sandbox());
     let state = || run(&mut docker.shell(&apart, "tests/clusters/engine-state.sh")).exits(0).stdout;
-    let start = |flags: &str| {
-        let engine = r#"--engine docker --node-image "$DNSDRILL_NODE_IMAGE" --out "$1""#;
-        fs::remove_dir_all(&apart.out).ok();
-        apart.start(&mut docker.shell(&apart, &format!(r#"exec "$0" scenario {FILE} {engine} {flags}"#)))
-    };
+    let start = |flags: &str| apart.start(&mut docker.scenario(&apart, FILE, flags));
     let before = state();
     for (moment, delay_ms) in [("adding the agent", 300), ("creating a kind cluster", 2000)] {
         start("--variant short").after(moment, delay_ms).signal(Signal::SIGINT).exits(130);
@@ -112,7 +82,7 @@ fn a_docker_engine_is_left_as_it_was_by_ctrl_c_and_by_the_run_after_a_kill() {
     assert_says(&apart.start(&mut apart.dnsdrill("sandbox -- true")).end().exits(0).stderr, "when it was killed");
     assert_eq!(state(), before);
     apart.assert_nothing_is_left();
-    docker.job.signal(Signal::SIGINT);
+    docker.stop();
 }
 
 #[test]

@@ -6,10 +6,12 @@ mod apart;
 #[path = "../common/mod.rs"]
 mod common;
 mod conformance;
+mod docker;
 mod edge_reboot;
 mod field;
 mod interruption;
 mod own_cluster;
+mod snapshots;
 mod steps;
 mod topologies;
 mod unwinding;

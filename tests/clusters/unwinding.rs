@@ -3,7 +3,7 @@
 use std::fs;
 
 use nix::sys::signal::Signal;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::apart::{Apart, assert_says, doubts, list};
 use super::common::BINARY;
@@ -15,7 +15,7 @@ fn a_drain_that_times_out_and_a_fault_that_ctrl_c_cuts_short_are_undone_with_all
     let apart = Apart::with_sandbox();
     let states = apart.out.join("states");
     fs::create_dir_all(&states).unwrap();
-    let script = r#"PATH=$PWD/tests/clusters/unwinding:$PATH exec "$0" scenario tests/data/unwinding.yaml --jobs 2 \
+    let script = r#"PATH=$PWD/tests/clusters/unwinding:$PATH exec "$0" scenario tests/data/unwinding.yaml --jobs 2 --fresh \
         --engine docker --node-image "$DNSDRILL_NODE_IMAGE" --format json --out "$1/results""#;
     let job =
         apart.start(apart.dnsdrill("sandbox -- sh -c").args([script, BINARY]).arg(&apart.out).env("STATES", &states));
@@ -31,13 +31,15 @@ fn a_drain_that_times_out_and_a_fault_that_ctrl_c_cuts_short_are_undone_with_all
         assert_eq!((&undone[0].into(), &undone[1..].into()), (&own["undoesFirst"], &expected["undoesThen"]));
     }
 
+    assert_eq!(ran.json()["runs"][0]["cluster"], json!({"origin": "created", "reason": "--fresh was given"}));
+    assert!(list(apart.path("v1/snapshots")).is_empty());
     assert!(!ran.stderr.contains(": cannot "), "{}", ran.stderr);
     let before: Vec<_> = list(&states).into_iter().filter(|file| file.extension().unwrap() == "before").collect();
     assert_eq!(before.len(), 2);
     for file in before {
         let state = fs::read_to_string(&file).unwrap();
         assert_says(&state, "ClusterConfiguration");
-        assert_says(&state, "6443/tcp -> 127.0.0.1:2130");
+        assert_says(&state, "6443/tcp -> 127.0.0.1:21");
         assert_eq!(fs::read_to_string(file.with_extension("after")).unwrap(), state);
     }
     apart.assert_nothing_is_left();

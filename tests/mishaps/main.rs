@@ -26,6 +26,8 @@ fn start(apart: &Apart, variant: &str) -> Job {
 #[case("creating a kind cluster", 300, false)]
 #[case("creating a kind cluster", 10_000, false)]
 #[case("preparing the nodes", 500, false)]
+#[case("saving a snapshot", 2000, false)]
+#[case("restoring a cluster", 3000, false)]
 #[case("starting the probes", 500, false)]
 #[case("step 2/3", 1000, true)]
 #[case("collecting samples", 0, true)]
@@ -58,6 +60,7 @@ fn after_a_kill_at_any_moment_the_record_opens_and_all_is_removed(
 #[case("using the sandbox", 300)]
 #[case("adding the agent", 200)]
 #[case("creating a kind cluster", 6000)]
+#[case("restoring a cluster", 300)]
 #[ignore = "makes real clusters"]
 fn ctrl_c_before_the_cluster_is_up_leaves_nothing_behind(#[case] moment: &str, #[case] delay_ms: u64) {
     let apart = Apart::with_sandbox();

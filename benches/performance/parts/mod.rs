@@ -7,6 +7,7 @@ pub mod harness;
 pub mod judging;
 pub mod rate;
 pub mod schedule;
+pub mod scorecard;
 
 use std::str::FromStr;
 

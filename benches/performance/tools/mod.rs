@@ -8,4 +8,5 @@ pub mod dnsperf;
 pub mod network;
 pub mod process;
 pub mod procfs;
+pub mod scenario_run;
 pub mod scripted_server;

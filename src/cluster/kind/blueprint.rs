@@ -1,15 +1,35 @@
 use anyhow::{Result, ensure};
+use serde::Serialize;
 
 use super::image::NodeImage;
-use crate::scenario::ClusterSpec;
+use crate::scenario::{ClusterSpec, Contents};
 
 /// All that decides what a cluster is like before its topology is installed.
 pub struct Blueprint<'a> {
     pub spec: &'a ClusterSpec,
     pub image: &'a NodeImage,
-    /// kubeadm's DNS pods stay as they are, and so are helped to come up at the first try. Pods that are to be replaced
-    /// go sooner if they have crashed.
-    pub keeps_dns_pods: bool,
+    pub kubeadm_dns: KubeadmDns,
+}
+
+/// What the topology will do with the DNS that kubeadm installs.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+pub enum KubeadmDns {
+    /// Its pods are helped to come up at the first try.
+    Kept,
+    /// The topology deals with its Corefile. Pods that are to be restarted go sooner if they have crashed on it.
+    Reconfigured,
+    /// It is scaled to zero, so that no copy of the cluster starts its pods only to delete them.
+    Replaced,
+}
+
+impl KubeadmDns {
+    pub fn under(topology: &Contents) -> Self {
+        match topology.keeps_kubeadm {
+            false => Self::Replaced,
+            true if topology.corefile.is_some() || topology.chosen.is_some() => Self::Reconfigured,
+            true => Self::Kept,
+        }
+    }
 }
 
 impl Blueprint<'_> {

@@ -4,12 +4,14 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use serde_json::json;
 
-use super::blueprint::Blueprint;
+use super::blueprint::{Blueprint, KubeadmDns};
 use super::config;
 use super::handle::ClusterHandle;
 use super::network::Network;
 use super::running::KindCluster;
+use crate::cluster::api::{ObjectId, Patch, SYSTEM_NAMESPACE};
 use crate::host::Progress;
 use crate::model::text;
 
@@ -21,7 +23,7 @@ impl ClusterHandle {
         reserved: &[u8],
         progress: &Progress,
     ) -> Result<(Network, Rc<KindCluster>)> {
-        let Blueprint { spec, image, keeps_dns_pods } = *blueprint;
+        let Blueprint { spec, image, kubeadm_dns } = *blueprint;
         progress.begin(format!("creating a kind cluster: {}", text::list(spec.nodes(), "and")));
         let network = Network::create(&self.engine, &self.id, spec.has_ipv6(), reserved).await?;
         network.start_upstream(&self.engine, image).await?;
@@ -29,11 +31,15 @@ impl ClusterHandle {
             self.run_kind(&network, blueprint).await.context("kind could not create the cluster")?;
             let cluster = self.attach(&network, spec).await?;
             progress.begin("preparing the nodes");
+            if kubeadm_dns == KubeadmDns::Replaced {
+                let deployment = ObjectId::new("deployment", SYSTEM_NAMESPACE, "coredns");
+                cluster.api.patch(&deployment, Patch::Merge(json!({"spec": {"replicas": 0}}))).await?;
+            }
             cluster.provision(image).await.map(|()| cluster)
         };
         let head_start = async {
             // A failure here only costs time.
-            if keeps_dns_pods {
+            if kubeadm_dns == KubeadmDns::Kept {
                 self.give_dns_a_head_start(spec, image).await.ok();
             }
             Ok(())

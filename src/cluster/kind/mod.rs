@@ -23,7 +23,7 @@ mod session;
 mod snapshot;
 pub mod users_nodes;
 
-pub use blueprint::Blueprint;
+pub use blueprint::{Blueprint, KubeadmDns};
 pub use config::DOMAIN;
 pub use doctor::diagnose;
 pub use engine::Engine;

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use async_trait::async_trait;
 
 use super::contract::{Lease, Provider, Target};
-use crate::cluster::kind::{Blueprint, ClusterHandle, DOMAIN, EngineChoice, NodeImage, Order, Session};
+use crate::cluster::kind::{Blueprint, ClusterHandle, DOMAIN, EngineChoice, KubeadmDns, NodeImage, Order, Session};
 use crate::cluster::topology::{self, Prepared};
 use crate::cluster::undo::{UndoFile, UndoLog};
 use crate::cluster::{AgentImage, Cluster, Payload};
@@ -197,10 +197,9 @@ impl OwnCluster<'_> {
     }
 
     async fn obtain(&self, plan: &Plan, recorder: &Recorder) -> Result<Cluster> {
-        let keeps_dns_pods = plan.dns.keeps_kubeadm && plan.dns.corefile.is_none() && plan.dns.chosen.is_none();
         let snapshots = (!self.fresh).then(|| self.session.snapshots()).transpose()?;
         let order = Order {
-            blueprint: Blueprint { spec: &plan.cluster, image: self.image, keeps_dns_pods },
+            blueprint: Blueprint { spec: &plan.cluster, image: self.image, kubeadm_dns: KubeadmDns::under(&plan.dns) },
             snapshots: snapshots.as_ref(),
             versions: self.versions,
             progress: &recorder.progress,

@@ -25,7 +25,7 @@ pub struct Key(pub(super) String);
 
 impl Key {
     /// `versions` are those of the engine and of kind.
-    pub fn of(Blueprint { spec, image, keeps_dns_pods }: &Blueprint<'_>, versions: &BTreeMap<String, String>) -> Self {
+    pub fn of(Blueprint { spec, image, kubeadm_dns }: &Blueprint<'_>, versions: &BTreeMap<String, String>) -> Self {
         let files = ["node", "host/kind"].into_iter().flat_map(assets::harness_tree);
         let inputs = json!({
             "dnsdrill": [env!("CARGO_PKG_VERSION"), &SOURCES.concat()],
@@ -34,7 +34,7 @@ impl Key {
             "image": image.base_id,
             "kind": config::kind(spec, image, 0),
             "hubCachesDiscovery": spec.hub_caches_discovery(),
-            "keepsDnsPods": *keeps_dns_pods && image.is_offline(),
+            "kubeadmDns": kubeadm_dns,
             "proxy": PROXY_VARIABLES.map(|name| std::env::var(name).ok()),
         });
         Self(digest::hex(inputs.to_string().as_bytes())[..20].to_owned())

@@ -15,7 +15,7 @@ use kube::ResourceExt;
 
 use super::{Container, Snapshot};
 use crate::cluster::api::{NodeState, ObjectId, SYSTEM_NAMESPACE, cluster_ips};
-use crate::cluster::capabilities::{Firewall, Shell};
+use crate::cluster::capabilities::{API_PORT, Firewall, Shell};
 use crate::cluster::kind::blueprint::Blueprint;
 use crate::cluster::kind::config;
 use crate::cluster::kind::handle::ClusterHandle;
@@ -124,8 +124,7 @@ impl KindCluster {
         }
         if self.control_planes().count() > 1 {
             let is_ready = async |node: &Rc<KindNode>| {
-                let server =
-                    format!("--server=https://{}:6443", config::container_name(&self.name, &self.spec, node.name));
+                let server = format!("--server=https://localhost:{API_PORT}");
                 let ask = ["kubectl", "--kubeconfig=/etc/kubernetes/admin.conf", &server, "get", "--raw=/readyz"];
                 let answers = async || node.run(&ask).await.map(Poll::Ready);
                 poll_until(format!("the API server of {} is ready", node.name), DEADLINE, answers).await

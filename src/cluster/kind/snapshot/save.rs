@@ -46,10 +46,10 @@ impl ClusterHandle {
         let mut containers = try_join_all(pack).await?;
         let load_balancer = config::load_balancer_name(&network.name);
         if addresses.contains_key(&load_balancer) {
-            let folder = self.scratch.join("load-balancer");
+            let copy = self.scratch.join("haproxy.cfg");
             let source = format!("{load_balancer}:{LOAD_BALANCER_CONFIG}");
-            self.engine.docker().args(["cp", &source]).arg(&folder).run().await?;
-            let files = archive::tar([(LOAD_BALANCER_CONFIG, std::fs::read(&folder)?)])?;
+            self.engine.docker().args(["cp", &source]).arg(&copy).run().await?;
+            let files = archive::tar([(LOAD_BALANCER_CONFIG, std::fs::read(&copy)?)])?;
             containers.push(container(load_balancer, files, false)?);
         }
         let kubeconfig = std::fs::read_to_string(&self.kubeconfig)?;
@@ -64,7 +64,10 @@ async fn is_placed(api: &Api) -> Result<Poll<()>> {
             return Ok(Poll::Pending(format!("{}: {seen}", manifest::name(&daemon_set))));
         }
     }
-    let lacks_pods = |deployment: &&Value| deployment["status"]["replicas"] != deployment["spec"]["replicas"];
+    let lacks_pods = |deployment: &&Value| {
+        let [has, wants] = ["status", "spec"].map(|part| deployment[part]["replicas"].as_u64().unwrap_or(0));
+        has != wants
+    };
     let is_moving = |pod: &&Value| pod["spec"]["nodeName"].is_null() || !pod["metadata"]["deletionTimestamp"].is_null();
     let is_starting = |node: &&Value| {
         list_at(node, "spec/taints").iter().any(|taint| text_at(taint, "key").starts_with("node.kubernetes.io/"))
