@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::apart::{Apart, assert_says, list};
 use super::common::run;
 use super::docker::Docker;
-use super::{as_expected, verdicts};
+use super::{as_expected, run_aloud, scenario, verdicts};
 
 const FILE: &str = "tests/clusters/snapshots/scenario.yaml";
 
@@ -44,6 +44,16 @@ fn what_a_run_did_is_gone_for_the_next_also_after_a_kill() {
     assert!(list(apart.path("v1/snapshots")) == saved && fs::read(&saved[0]).unwrap() == content);
     apart.assert_nothing_is_left();
     docker.stop();
+}
+
+#[test]
+#[ignore = "makes real clusters"]
+fn the_first_control_plane_has_the_same_part_in_a_copy_as_in_a_new_cluster() {
+    for (flag, origin) in [("--fresh", "created"), ("", "restored")] {
+        let arguments = format!("{FILE} --variant several-control-planes {flag}");
+        let result = as_expected(run_aloud(&mut scenario(&format!("leaders-{origin}"), &arguments)));
+        assert_eq!(result["runs"][0]["cluster"]["origin"], origin);
+    }
 }
 
 #[test]

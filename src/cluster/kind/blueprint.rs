@@ -42,6 +42,11 @@ impl Blueprint<'_> {
         Ok(())
     }
 
+    /// Whether kubeadm's DNS pods come up with no help from the topology. Its Corefile is too new for the sandbox's.
+    pub(super) fn runs_kubeadm_dns(&self) -> bool {
+        self.kubeadm_dns == KubeadmDns::Kept || self.kubeadm_dns == KubeadmDns::Reconfigured && !self.image.is_offline()
+    }
+
     pub(super) fn mounts_host_paths(&self) -> bool {
         self.spec.kind.as_ref().is_some_and(|theirs| theirs.mounts_host_paths())
     }

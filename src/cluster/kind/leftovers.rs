@@ -50,7 +50,7 @@ async fn remove_clusters(engine: &Engine, label: &str) -> Result<()> {
         for name in list(engine, &["network", "ls", "--format", "{{.Name}}"], &format!("label={label}")).await? {
             remove_members(engine, &name).await?;
             if was_idle {
-                engine.docker().args(["network", "rm", &name]).run().await?;
+                engine.finish(engine.docker().args(["network", "rm", &name])).await?;
             }
         }
         Ok(Poll::when(was_idle, "kind is still running"))

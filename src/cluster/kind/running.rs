@@ -13,6 +13,7 @@ use crate::cluster::api::Api;
 use crate::cluster::capabilities::{Kubeconfig, Upstream};
 use crate::cluster::handle::Cluster;
 use crate::host::{Command, archive};
+use crate::model::Role;
 use crate::scenario::ClusterSpec;
 
 /// A cluster that kind has made.
@@ -38,6 +39,10 @@ impl KindCluster {
             upstream: Some(self.clone()),
             kubeconfig: Some(self),
         }
+    }
+
+    pub fn control_planes(&self) -> impl Iterator<Item = &Rc<KindNode>> {
+        self.nodes.iter().filter(|node| node.name.role == Role::ControlPlane)
     }
 
     pub fn node(&self, name: &str) -> Result<&Rc<KindNode>> {

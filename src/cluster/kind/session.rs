@@ -147,6 +147,14 @@ impl Session {
         Ok(versions)
     }
 
+    /// What kind goes by when it sets up a node, and its own version.
+    pub async fn describe_engine(&self) -> Result<String> {
+        let engine = self.engine()?;
+        let format = "{{.ServerVersion}} {{.Driver}} {{.CgroupVersion}} {{.SecurityOptions}}";
+        let (docker, kind) = (engine.docker().args(["info", "--format", format]), engine.kind().arg("version"));
+        tokio::try_join!(docker.run(), kind.run()).map(|(docker, kind)| format!("{docker} {kind}"))
+    }
+
     /// The place for this command's cluster of this number.
     pub fn handle(&self, number: usize) -> Result<ClusterHandle> {
         let id = format!("{}-{number}", self.workspace.name());

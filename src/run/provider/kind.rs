@@ -42,6 +42,7 @@ pub struct Kind {
     /// By the title of each plan.
     images: BTreeMap<String, NodeImage>,
     versions: BTreeMap<String, String>,
+    engine: String,
 }
 
 impl KindOptions {
@@ -59,7 +60,14 @@ impl KindOptions {
 
 impl Kind {
     pub fn new(options: KindOptions) -> Self {
-        Self { options, rendered: None, session: None, images: BTreeMap::new(), versions: BTreeMap::new() }
+        Self {
+            options,
+            rendered: None,
+            session: None,
+            images: BTreeMap::new(),
+            versions: BTreeMap::new(),
+            engine: String::new(),
+        }
     }
 }
 
@@ -89,7 +97,7 @@ impl Provider for Kind {
             };
             self.images.insert(plan.title(), image);
         }
-        self.versions = session.versions().await?;
+        (self.versions, self.engine) = tokio::try_join!(session.versions(), session.describe_engine())?;
         Ok(plans.clone())
     }
 
@@ -111,8 +119,8 @@ impl Provider for Kind {
 
     fn lease(&self, plan: &Plan, number: usize) -> Result<Box<dyn Lease + '_>> {
         let (session, image) = self.session.as_ref().zip(self.images.get(&plan.title())).context("no engine runs")?;
-        let (versions, fresh) = (&self.versions, self.options.fresh);
-        Ok(Box::new(OwnCluster { session, image, versions, fresh, handle: session.handle(number)? }))
+        let (versions, engine, fresh) = (&self.versions, &self.engine, self.options.fresh);
+        Ok(Box::new(OwnCluster { session, image, versions, engine, fresh, handle: session.handle(number)? }))
     }
 
     async fn close(&mut self, keep: bool) -> Result<()> {
@@ -128,6 +136,7 @@ struct OwnCluster<'a> {
     session: &'a Session,
     image: &'a NodeImage,
     versions: &'a BTreeMap<String, String>,
+    engine: &'a str,
     fresh: bool,
     handle: ClusterHandle,
 }
@@ -201,7 +210,7 @@ impl OwnCluster<'_> {
         let order = Order {
             blueprint: Blueprint { spec: &plan.cluster, image: self.image, kubeadm_dns: KubeadmDns::under(&plan.dns) },
             snapshots: snapshots.as_ref(),
-            versions: self.versions,
+            engine: self.engine,
             progress: &recorder.progress,
         };
         let (cluster, origin) = Box::pin(self.handle.obtain(&order)).await?;

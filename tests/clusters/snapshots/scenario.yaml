@@ -21,6 +21,12 @@ variants:
   inspects:
     steps: [*look, *look-on-node]
 
+  several-control-planes:
+    cluster: {controlPlanes: 3}
+    steps:
+      - assert: {pods: dns, node: control-plane-1, count: 2}
+      - run: {node: control-plane-1, script: leads.sh}
+
   asks-for-a-new-one:
     cluster: {fresh: true}
     steps: [*look]

@@ -8,11 +8,13 @@
 mod credentials;
 mod inventory;
 mod key;
+mod leaders;
 mod restore;
 mod save;
 mod store;
 
 use std::net::{Ipv4Addr, Ipv6Addr};
+use std::time::Duration;
 
 pub use key::Key;
 use serde::{Deserialize, Serialize};
@@ -21,6 +23,9 @@ pub use store::SnapshotStore;
 use self::inventory::Inventory;
 use super::network::Network;
 use crate::model::Micros;
+
+/// For each thing that saving or restoring waits for.
+const DEADLINE: Duration = Duration::from_secs(120);
 
 #[derive(Serialize, Deserialize)]
 pub struct Snapshot {

@@ -4,36 +4,31 @@ use std::fs::OpenOptions;
 use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 use std::rc::Rc;
-use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use futures::future::try_join_all;
-use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::api::core::v1::{Node, Service};
 use kube::ResourceExt;
 
-use super::{Container, Snapshot};
+use super::{Container, DEADLINE, Snapshot};
 use crate::cluster::api::{NodeState, ObjectId, SYSTEM_NAMESPACE, cluster_ips};
 use crate::cluster::capabilities::{API_PORT, Firewall, Shell};
 use crate::cluster::kind::blueprint::Blueprint;
-use crate::cluster::kind::config;
 use crate::cluster::kind::handle::ClusterHandle;
 use crate::cluster::kind::image::NodeImage;
 use crate::cluster::kind::node::KindNode;
 use crate::cluster::kind::running::KindCluster;
 use crate::host::{Poll, poll_until};
-use crate::model::Role;
-
-const DEADLINE: Duration = Duration::from_secs(120);
 
 impl ClusterHandle {
     /// The snapshot's network must be ours, and empty.
     pub(in crate::cluster::kind) async fn restore(
         &self,
         snapshot: &Snapshot,
-        Blueprint { spec, image, .. }: &Blueprint<'_>,
+        blueprint: &Blueprint<'_>,
     ) -> Result<Rc<KindCluster>> {
+        let Blueprint { spec, image, .. } = blueprint;
         let mut kubeconfig =
             OpenOptions::new().create(true).write(true).truncate(true).mode(0o600).open(&self.kubeconfig)?;
         kubeconfig.write_all(snapshot.kubeconfig.as_bytes())?;
@@ -47,8 +42,21 @@ impl ClusterHandle {
         let cluster = self.attach(&snapshot.network, spec).await?;
         try_join_all(cluster.nodes.iter().map(|node| node.await_boot())).await?;
         tokio::try_join!(cluster.add_images(image), cluster.await_api())?;
+        let has_several = spec.control_planes > 1;
+        let steers_dns_pods = has_several && blueprint.runs_kubeadm_dns();
+        if steers_dns_pods {
+            cluster.shun_other_api_servers(true).await?;
+        }
         tokio::try_join!(snapshot.inventory.compare(&cluster.api), cluster.renew_kubeconfig(), cluster.resume())?;
         cluster.await_settled().await?;
+        if steers_dns_pods {
+            cluster.api.await_rollout(&ObjectId::new("deployment", SYSTEM_NAMESPACE, "coredns"), DEADLINE).await?;
+            cluster.shun_other_api_servers(false).await?;
+        }
+        if has_several {
+            cluster.await_each_api_server().await?;
+            cluster.hand_etcd_to_first_control_plane().await?;
+        }
         cluster.await_pod_ranges(&cluster.nodes).await?;
         // A node that was not ready for a moment is tainted for a moment.
         let is_as_saved = async || snapshot.inventory.compare(&cluster.api).await.map(Poll::Ready);
@@ -69,10 +77,6 @@ impl ClusterHandle {
 }
 
 impl KindCluster {
-    fn control_planes(&self) -> impl Iterator<Item = &Rc<KindNode>> {
-        self.nodes.iter().filter(|node| node.name.role == Role::ControlPlane)
-    }
-
     async fn await_api(&self) -> Result<()> {
         poll_until("the API is ready", DEADLINE, async || self.api.ensure_ready().await.map(Poll::Ready)).await
     }
@@ -89,25 +93,6 @@ impl KindCluster {
         tokio::try_join!(try_join_all(self.nodes.iter().map(resume)), self.elect_first_control_plane()).map(drop)
     }
 
-    /// As after `kubeadm init`. Losing the node that leads takes longer to notice than losing another.
-    async fn elect_first_control_plane(&self) -> Result<()> {
-        let first = config::container_name(&self.name, &self.spec, self.nodes[0].name);
-        for component in ["kube-controller-manager", "kube-scheduler"] {
-            let holder = poll_until(format!("a {component} leads"), DEADLINE, async || {
-                let lease = self.api.of::<Lease>().find(SYSTEM_NAMESPACE, component).await?;
-                let holder = lease.and_then(|lease| lease.spec?.holder_identity);
-                Ok(holder.map_or(Poll::Pending("none does".to_owned()), Poll::Ready))
-            });
-            let holder = holder.await?;
-            ensure!(holder.starts_with(&format!("{first}_")), "the {component} that leads is {holder}");
-        }
-        let stand_by = async |node: &Rc<KindNode>| {
-            let started = async || node.run(&["dnsdrill-snapshot", "stand-by"]).await.map(Poll::Ready);
-            poll_until(format!("the control plane of {} runs", node.name), DEADLINE, started).await
-        };
-        try_join_all(self.control_planes().skip(1).map(stand_by)).await.map(drop)
-    }
-
     async fn await_settled(&self) -> Result<()> {
         let has_reported = |node: &Node| {
             let info = node.status.as_ref().and_then(|status| status.node_info.as_ref());
@@ -122,15 +107,16 @@ impl KindCluster {
         for daemon_set in self.api.list("daemonsets", None, "").await? {
             self.api.await_rollout(&ObjectId::of(&daemon_set), DEADLINE).await?;
         }
-        if self.control_planes().count() > 1 {
-            let is_ready = async |node: &Rc<KindNode>| {
-                let server = format!("--server=https://localhost:{API_PORT}");
-                let ask = ["kubectl", "--kubeconfig=/etc/kubernetes/admin.conf", &server, "get", "--raw=/readyz"];
-                let answers = async || node.run(&ask).await.map(Poll::Ready);
-                poll_until(format!("the API server of {} is ready", node.name), DEADLINE, answers).await
-            };
-            try_join_all(self.control_planes().map(is_ready)).await?;
-        }
         Ok(())
+    }
+
+    async fn await_each_api_server(&self) -> Result<()> {
+        let server = format!("--server=https://localhost:{API_PORT}");
+        let ask = ["kubectl", "--kubeconfig=/etc/kubernetes/admin.conf", &server, "get", "--raw=/readyz"];
+        let is_ready = async |node: &Rc<KindNode>| {
+            let answers = async || node.run(&ask).await.map(Poll::Ready);
+            poll_until(format!("the API server of {} is ready", node.name), DEADLINE, answers).await
+        };
+        try_join_all(self.control_planes().map(is_ready)).await.map(drop)
     }
 }

@@ -1,30 +1,40 @@
 //! From a new cluster to its snapshot. The cluster is of no use afterwards.
 
-use std::time::Duration;
-
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use futures::future::try_join_all;
 use serde_json::{Value, json};
 
 use super::inventory::{Inventory, is_mirror_pod};
-use super::{Container, Snapshot};
-use crate::cluster::api::{Api, ObjectId, Patch, SYSTEM_NAMESPACE};
+use super::{Container, DEADLINE, Snapshot};
+use crate::cluster::api::{Api, ObjectId, Patch, PodState, SYSTEM_NAMESPACE};
 use crate::cluster::capabilities::Shell;
 use crate::cluster::kind::config;
 use crate::cluster::kind::handle::ClusterHandle;
 use crate::cluster::kind::network::Network;
 use crate::cluster::kind::running::KindCluster;
+use crate::cluster::roles::Dns;
 use crate::dns::manifest::{self, list_at, text_at};
-use crate::host::{Poll, archive, poll_until};
+use crate::host::{Poll, archive, poll_until, tail};
 use crate::model::now;
 
-const DEADLINE: Duration = Duration::from_secs(120);
 const LOAD_BALANCER_CONFIG: &str = "/usr/local/etc/haproxy/haproxy.cfg";
 
 impl ClusterHandle {
-    pub(in crate::cluster::kind) async fn save(&self, network: Network, cluster: &KindCluster) -> Result<Snapshot> {
+    /// Waits until the cluster could be saved, and says why it should not be. It is unharmed so far.
+    pub(in crate::cluster::kind) async fn objection_to_saving(&self, cluster: &KindCluster) -> Result<Option<String>> {
         poll_until("every pod has its node", DEADLINE, async || is_placed(&cluster.api).await).await?;
+        let first = cluster.nodes[0].name.to_string();
+        if Dns::find(&cluster.api).await?.pods().await?.iter().any(|pod| pod.node() != Some(&first)) {
+            return Ok(Some(format!("its DNS pods are not all on {first}, which is too rare to repeat in every run")));
+        }
+        let is_haproxy = |arguments: Vec<String>| arguments.last().is_some_and(|image| image.contains("/haproxy:"));
+        let has_several = cluster.spec.control_planes > 1;
+        let is_unknown = has_several && !is_haproxy(self.run_arguments(&config::load_balancer_name(&cluster.name))?);
+        Ok(is_unknown.then(|| "this kind's load balancer is not HAProxy, and so cannot be saved".to_owned()))
+    }
+
+    pub(in crate::cluster::kind) async fn save(&self, network: Network, cluster: &KindCluster) -> Result<Snapshot> {
         try_join_all(cluster.nodes.iter().map(|node| node.run(&["dnsdrill-snapshot", "quiesce"]))).await?;
         forget_what_ran(&cluster.api).await?;
         keep_join_token(&cluster.api).await?;
@@ -40,8 +50,11 @@ impl ClusterHandle {
         };
         let pack = cluster.nodes.iter().enumerate().map(async |(index, node)| {
             let place = if index == 0 { "first" } else { "other" };
-            let files = node.command(&["dnsdrill-snapshot", "pack", place])?.bytes().await?;
-            container(config::container_name(&network.name, &cluster.spec, node.name), files, true)
+            // The archive holds keys, and so must not become part of an error.
+            let packed = node.command(&["dnsdrill-snapshot", "pack", place])?.output().await?;
+            let said = tail(&String::from_utf8_lossy(&packed.stderr));
+            ensure!(packed.status.success(), "cannot pack the files of {}{said}", node.name);
+            container(config::container_name(&network.name, &cluster.spec, node.name), packed.stdout, true)
         });
         let mut containers = try_join_all(pack).await?;
         let load_balancer = config::load_balancer_name(&network.name);

@@ -33,7 +33,9 @@ pub struct Stored(PathBuf);
 
 impl SnapshotStore {
     pub fn new(cache: Cache, scratch: PathBuf) -> Self {
-        Self { cache, scratch }
+        let store = Self { cache, scratch };
+        store.prune();
+        store
     }
 
     /// The last used comes first.
