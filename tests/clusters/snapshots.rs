@@ -39,7 +39,8 @@ fn what_a_run_did_is_gone_for_the_next_also_after_a_kill() {
     let read = |file: &str| fs::read_to_string(apart.out.join(file)).unwrap();
     assert_says(&read("snapshots/inspects/logs/run-1.log"), "secrets is forbidden");
     let said = format!("restored from a snapshot of {}", origin["savedAt"].as_str().unwrap());
-    ["report.html", "summary.md", "junit.xml"].into_iter().for_each(|file| assert_says(&read(file), &said));
+    ["report.html", "junit.xml"].into_iter().for_each(|file| assert_says(&read(file), &said));
+    assert_says(&read("summary.md"), &said.replace(':', "\\:"));
 
     assert!(list(apart.path("v1/snapshots")) == saved && fs::read(&saved[0]).unwrap() == content);
     apart.assert_nothing_is_left();
