@@ -24,11 +24,17 @@ fn api_fault(case: &Case<'_>, moment: Micros, only: Option<&str>) -> Option<(Str
     })
 }
 
+/// Whether the `ready` plugin lists `kubernetes` among the plugins that are not ready. Its words changed in 1.12.2.
+fn awaits_api(line: &str) -> bool {
+    let listed = ["Still waiting on: ", "Plugins not ready: "].into_iter().find_map(|words| line.split_once(words));
+    listed.is_some_and(|(_, plugins)| plugins.split(['"', ',']).any(|plugin| plugin == "kubernetes"))
+}
+
 /// The start of a server that was still waiting for the API when the disruption began. A cache hides such a start for as
 /// long as it keeps records.
 fn still_unsynced<'a>(case: &Case<'a>) -> Option<&'a Said> {
     let lately = Range::new(case.during.start - 5 * SLACK, case.during.start + SLACK);
-    let waiting = case.logged(lately, |line| line.contains(r#"Still waiting on: "kubernetes""#))?;
+    let waiting = case.logged(lately, awaits_api)?;
     let is_its_start = |line: &&Said| line.object == waiting.object && line.text.contains(UNSYNCED);
     case.journal.logs.iter().filter(is_its_start).rfind(|line| line.at <= lately.end)
 }

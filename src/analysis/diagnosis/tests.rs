@@ -191,17 +191,21 @@ fn the_cause_follows_from_the_evidence(#[case] cause: &str, #[case] past: Past, 
     assert_eq!(found.cause, cause, "{}", found.summary);
 }
 
-#[test]
-fn a_start_without_the_api_is_blamed_much_later_only_if_that_replica_is_still_waiting() {
-    let summary = |waiting| {
+#[rstest]
+#[case(r#"[INFO] plugin/ready: Still waiting on: "kubernetes""#)]
+#[case(r#"[INFO] plugin/ready: Plugins not ready: "kubernetes""#)]
+#[case(r#"[INFO] plugin/ready: Plugins not ready: "erratic,kubernetes""#)]
+fn a_start_without_the_api_is_blamed_much_later_only_if_that_replica_is_still_waiting(#[case] line: &str) {
+    let summary = |waiting, line: &str| {
         let past = (Past::new().fault(seconds(2, 46), Effect::ApiDown))
             .log(10, "pod/a", "starting server with unsynced Kubernetes API")
-            .log(26, waiting, r#"plugin/ready: Still waiting on: "kubernetes""#);
+            .log(26, waiting, line);
         past.explain(SERVICE_NAME, Outcome::ServFail, seconds(30, 70)).summary
     };
     let blamed = "CoreDNS in pod a started at 10.0 s without having synced with the API, and answered SERVFAIL: \
                   every API server was stopped, between 2.0 s and 46.0 s.";
-    assert_eq!([summary("pod/a"), summary("pod/b")], [blamed, "Cause not found."]);
+    assert_eq!([summary("pod/a", line), summary("pod/b", line)], [blamed, "Cause not found."]);
+    assert_eq!(summary("pod/a", &line.replace("kubernetes", "multicluster")), "Cause not found.");
 }
 
 #[test]

@@ -18,6 +18,8 @@ sometimes:
   - {plugin: geoip, since: 1.8.5}
   - {plugin: view, since: 1.10.0}
   - {plugin: multisocket, since: 1.12.0}
+  - {plugin: proxyproto, since: 1.14.3}
+  - {plugin: shed, since: 1.14.7}
   - {plugin: proxy, removed: 1.5.0}
   - {plugin: federation, removed: 1.7.0}
   - {plugin: kubernetes, option: upstream, removed: 1.7.0}

@@ -15,7 +15,7 @@ chain: [
   1.11.0, 1.11.1, 1.11.3, 1.11.4,
   1.12.0, 1.12.1, 1.12.2, 1.12.3, 1.12.4,
   1.13.0, 1.13.1, 1.13.2,
-  1.14.0, 1.14.1, 1.14.2,
+  1.14.0, 1.14.1, 1.14.2, 1.14.3, 1.14.4, 1.14.5, 1.14.6, 1.14.7,
 ]
 
 tags_have_v_since: 1.7.1
@@ -114,4 +114,12 @@ introduced:
   - {since: 1.14.0, plugin: kubernetes, option: apiserver_qps}
   - {since: 1.14.0, plugin: kubernetes, option: apiserver_burst}
   - {since: 1.14.0, plugin: kubernetes, option: apiserver_max_inflight}
+  - {since: 1.14.3, plugin: forward, option: max_age}
+  - {since: 1.14.4, plugin: forward, option: next_on_nodata}
+  - {since: 1.14.4, plugin: forward, option: resolver}
+  - {since: 1.14.5, plugin: forward, option: read_timeout}
+  - {since: 1.14.5, plugin: forward, option: doh_method}
+  - {since: 1.14.6, plugin: forward, option: source_address}
+  - {since: 1.14.7, plugin: cache, option: serve_stale_policy}
+  - {since: 1.14.7, plugin: hosts, option: fallthrough_unsupported}
   - {since: 1.14.7, plugin: kubernetes, option: zonal}

@@ -26,6 +26,7 @@ fn nothing_changes_when_nothing_is_too_new(#[values("1.9.4", "1.11.2", "2.0.0")]
 #[case("forward . ::1", "next NXDOMAIN", "1.11.3", "1.11.4")]
 #[case("forward . ::1", "failover REFUSED", "1.12.4", "1.13.0")]
 #[case("kubernetes", "startup_timeout 9s", "1.12.2", "1.12.3")]
+#[case("forward . ::1", "read_timeout 1s", "1.14.4", "1.14.5")]
 #[case("kubernetes", "zonal", "1.14.6", "1.14.7")]
 fn an_option_is_kept_from_the_version_that_brought_it(
     #[case] plugin: &str,

@@ -19,7 +19,7 @@ fn a_tag_that_is_not_three_numbers_is_refused(
 #[rstest]
 #[case("1.8.0", "v1.8.4")]
 #[case("1.9.4", "v1.10.0")]
-#[case("1.1.3", "v1.14.2")]
+#[case("1.1.3", "v1.14.7")]
 #[case("v1.8.4-eksbuild.2", "v1.8.4-eksbuild.1")]
 fn any_number_of_steps_up_is_valid(#[case] from: &str, #[case] to: &str) {
     let upgrade = validate_upgrade(from, to).unwrap();
@@ -31,9 +31,9 @@ fn any_number_of_steps_up_is_valid(#[case] from: &str, #[case] to: &str) {
 fn an_unknown_version_at_either_end_is_refused_naming_the_newest(
     #[values("1.1.2", "1.6.8", "1.8.1", "1.8.2", "1.11.2", "1.99.0")] tag: &str,
 ) {
-    for (from, to) in [("1.1.3", tag), (tag, "1.14.2"), (tag, tag)] {
+    for (from, to) in [("1.1.3", tag), (tag, "1.14.7"), (tag, tag)] {
         let message = validate_upgrade(from, to).unwrap_err().to_string();
-        assert_eq!(message, format!("CoreDNS {tag} is not a known version; the newest version known is 1.14.2"));
+        assert_eq!(message, format!("CoreDNS {tag} is not a known version; the newest version known is 1.14.7"));
     }
 }
 
@@ -41,7 +41,7 @@ fn an_unknown_version_at_either_end_is_refused_naming_the_newest(
 fn a_downgrade_is_refused_naming_the_newest() {
     let refusal = validate_upgrade("1.10.0", "1.9.4").unwrap_err();
     assert!(matches!(refusal, Refusal::Downgrade { .. }));
-    assert!(refusal.to_string().ends_with("1.14.2"));
+    assert!(refusal.to_string().ends_with("1.14.7"));
 }
 
 #[test]
@@ -52,8 +52,8 @@ fn a_missing_v_is_flagged_from_1_7_1() {
 }
 
 #[test]
-fn the_chain_has_54_rising_versions_and_the_rules_follow_it() {
-    assert_eq!(RELEASES.chain.len(), 54);
+fn the_chain_has_59_rising_versions_and_the_rules_follow_it() {
+    assert_eq!(RELEASES.chain.len(), 59);
     assert!(RELEASES.chain.is_sorted_by(|a, b| a < b));
     assert!(RELEASES.rules.is_sorted_by_key(|rule| rule.since));
     assert!(RELEASES.rules.iter().all(|rule| RELEASES.chain.contains(&rule.since)));
