@@ -12,8 +12,9 @@ use kube::discovery::{ApiResource, Discovery, Scope};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::credentials;
-use crate::dns::manifest::{self, list_at, text_at};
+use super::credentials::{self, Login};
+use super::pages;
+use crate::dns::manifest::{self, text_at};
 use crate::model::text;
 
 pub type Patch = kube::api::Patch<Value>;
@@ -69,7 +70,7 @@ impl fmt::Display for ObjectId {
 
 #[derive(Clone)]
 pub struct Api {
-    pub(super) client: kube::Client,
+    pub(super) login: Rc<Login>,
     /// With whether each is namespaced. The core group comes first.
     resources: Rc<RefCell<Vec<(ApiResource, bool)>>>,
 }
@@ -80,8 +81,9 @@ fn status_code(error: &anyhow::Error) -> Option<u16> {
 
 /// Whether the API refused for lack of permission, or by a policy.
 pub fn is_forbidden(error: &anyhow::Error) -> bool {
-    status_code(error) == Some(403)
-        || status_code(error) == Some(422) && error.root_cause().to_string().contains("denied")
+    // A webhook and a ValidatingAdmissionPolicy choose their status code, and the API server writes these words.
+    let is_denial = |message: &str| ["denied the request", "denied request"].iter().any(|it| message.contains(it));
+    error.downcast_ref::<Refusal>().is_some_and(|refusal| refusal.code == 403 || is_denial(&refusal.message))
 }
 
 /// Whether the API refused an object, or a change to one, as not valid.
@@ -117,11 +119,16 @@ impl Api {
             config.proxy_url = None;
         }
         config.default_retry = false;
-        Ok(Self::over(credentials::log_in(config).await?))
+        Ok(Self { login: Login::new(config).await?.into(), resources: Rc::default() })
     }
 
+    #[cfg(test)]
     pub fn over(client: kube::Client) -> Self {
-        Self { client, resources: Rc::default() }
+        Self { login: Login::lasting(client).into(), resources: Rc::default() }
+    }
+
+    pub(super) fn client(&self) -> kube::Client {
+        self.login.client()
     }
 
     /// Tries again for as long as the failure may lie with one server or one connection.
@@ -130,7 +137,7 @@ impl Api {
     }
 
     async fn retry_for<T>(&self, patience: Duration, call: impl AsyncFn() -> kube::Result<T>) -> Result<T> {
-        let start = Instant::now();
+        let (start, mut has_renewed) = (Instant::now(), false);
         loop {
             let error = match tokio::time::timeout(CALL_DEADLINE, call()).await {
                 Ok(Ok(answer)) => return Ok(answer),
@@ -138,6 +145,10 @@ impl Api {
                 Ok(Err(error)) => credentials::discreet(error).context("cannot reach the API server"),
                 Err(_) => anyhow!("the API server does not answer"),
             };
+            if status_code(&error) == Some(401) && !std::mem::replace(&mut has_renewed, true) {
+                self.login.renew().await?;
+                continue;
+            }
             if status_code(&error).is_some_and(|code| code < 500 && code != 429) || start.elapsed() > patience {
                 return Err(error);
             }
@@ -148,7 +159,7 @@ impl Api {
 
     async fn send(&self, request: http::Request<Vec<u8>>) -> Result<Value> {
         tracing::debug!("API: {} {}", request.method(), request.uri().path());
-        self.retry(async || self.client.request(request.clone()).await).await
+        self.retry(async || self.client().request(request.clone()).await).await
     }
 
     pub(super) async fn resource(&self, kind: &str) -> Result<(ApiResource, bool)> {
@@ -160,7 +171,7 @@ impl Api {
         };
         let known = || self.resources.borrow().iter().find(matches).cloned();
         if known().is_none() {
-            let discovery = self.retry(async || Discovery::new(self.client.clone()).run_aggregated().await).await?;
+            let discovery = self.retry(async || Discovery::new(self.client()).run_aggregated().await).await?;
             let all = discovery.groups_alphabetical().into_iter().flat_map(|group| group.resources_by_stability());
             self.resources
                 .replace(all.map(|(resource, details)| (resource, details.scope == Scope::Namespaced)).collect());
@@ -174,18 +185,19 @@ impl Api {
     }
 
     pub async fn version(&self) -> Result<String> {
-        Ok(self.retry(async || self.client.apiserver_version().await).await?.git_version)
+        Ok(self.retry(async || self.client().apiserver_version().await).await?.git_version)
     }
 
     /// The same as a first call, which soon gives up.
     pub async fn ping(&self) -> Result<String> {
-        Ok(self.retry_for(FIRST_PATIENCE, async || self.client.apiserver_version().await).await?.git_version)
+        Ok(self.retry_for(FIRST_PATIENCE, async || self.client().apiserver_version().await).await?.git_version)
     }
 
     /// Asks once.
     pub async fn ensure_ready(&self) -> Result<()> {
-        let ask =
-            async || self.client.request_text(http::Request::get("/readyz").body(Vec::new()).unwrap_or_default()).await;
+        let ask = async || {
+            self.client().request_text(http::Request::get("/readyz").body(Vec::new()).unwrap_or_default()).await
+        };
         self.retry_for(Duration::ZERO, ask).await.map(drop)
     }
 
@@ -204,8 +216,8 @@ impl Api {
     pub async fn list(&self, kind: &str, namespace: Option<&str>, labels: &str) -> Result<Vec<Value>> {
         let (resource, _) = self.resource(kind).await?;
         let request = Request::new(DynamicObject::url_path(&resource, namespace));
-        let mut items =
-            list_at(&self.send(request.list(&ListParams::default().labels(labels))?).await?, "items").to_vec();
+        let page = async |options: &ListParams| Ok(serde_json::from_value(self.send(request.list(options)?).await?)?);
+        let mut items: Vec<Value> = pages::join(labels, page).await?.items;
         items.iter_mut().for_each(|item| item["kind"] = resource.kind.as_str().into());
         Ok(items)
     }
@@ -255,7 +267,7 @@ impl Api {
     /// False if a disruption budget refuses.
     pub async fn evict(&self, pod: &ObjectId) -> Result<bool> {
         let request = self.request(pod).await?.evict(&pod.name, &EvictParams::default())?;
-        let evict = async || match self.client.request::<Value>(request.clone()).await {
+        let evict = async || match self.client().request::<Value>(request.clone()).await {
             // It has the status of an overloaded server, which is asked again.
             Err(kube::Error::Api(status)) if status.message.contains("disruption budget") && status.code == 429 => {
                 Ok(false)

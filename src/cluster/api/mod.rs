@@ -4,9 +4,12 @@
 
 mod client;
 mod credentials;
+mod pages;
 mod rollout;
 mod status;
 mod streams;
+#[cfg(test)]
+mod tests;
 mod typed;
 
 pub use client::{Api, ObjectId, Patch, SYSTEM_NAMESPACE, is_forbidden, is_invalid};

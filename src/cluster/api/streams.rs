@@ -12,6 +12,7 @@ use serde::de::DeserializeOwned;
 use tokio::time::timeout;
 
 use super::client::{Api, CALL_DEADLINE, ObjectId};
+use super::pages;
 use super::typed::kind_of;
 use crate::host::Pipes;
 use crate::model::{Micros, Range, now};
@@ -19,7 +20,7 @@ use crate::model::{Micros, Range, now};
 /// A server that loses power leaves its watches hanging. Short ones show that soon.
 const WATCH_SECONDS: u32 = 5;
 const WATCH_DEADLINE: Duration = Duration::from_secs(WATCH_SECONDS as u64 + 2);
-const LIST_DEADLINE: Duration = Duration::from_secs(20);
+const PAGE_DEADLINE: Duration = Duration::from_secs(20);
 const MOST_LOG_LINES: i64 = 2000;
 
 pub enum Seen<K> {
@@ -58,6 +59,7 @@ impl Api {
                 Some(kube::Error::Api(status)) if status.code == 403 && !cursor.broken && cursor.version.is_none() => {
                     return error;
                 }
+                Some(kube::Error::Api(status)) if status.code == 401 => drop(self.login.renew().await),
                 Some(kube::Error::Api(_)) => cursor.version = None,
                 _ => {}
             }
@@ -72,15 +74,17 @@ impl Api {
         K: Resource + Clone + DeserializeOwned,
     {
         if cursor.version.is_none() {
-            let list: ObjectList<K> =
-                timeout(LIST_DEADLINE, self.client.request(request.list(&ListParams::default())?)).await??;
+            let page = async |options: &ListParams| {
+                Ok(timeout(PAGE_DEADLINE, self.client().request(request.list(options)?)).await??)
+            };
+            let list: ObjectList<K> = pages::join("", page).await?;
             cursor.version = Some(list.metadata.resource_version.context("the list has no version")?);
             tell(Seen::All(list.items));
         }
         let request =
             request.watch(&WatchParams::default().timeout(WATCH_SECONDS), cursor.version.as_deref().unwrap_or("0"))?;
         let watch = async {
-            let mut events = pin!(self.client.request_events::<K>(request).await?);
+            let mut events = pin!(self.client().request_events::<K>(request).await?);
             if std::mem::take(&mut cursor.broken) {
                 tell(Seen::Blind(Range::new(cursor.current, now())));
             }
@@ -116,15 +120,15 @@ impl Api {
             ..LogParams::default()
         };
         let request = self.request(pod).await?.logs(&pod.name, &options)?;
-        Ok(timeout(CALL_DEADLINE, self.client.request_text(request)).await??)
+        Ok(timeout(CALL_DEADLINE, self.client().request_text(request)).await??)
     }
 
     /// Starts a process in a pod that has one container.
     pub async fn exec(&self, pod: &ObjectId, command: &[&str]) -> Result<Pipes> {
-        let pods = kube::Api::<Pod>::namespaced(self.client.clone(), &pod.namespace);
+        let pods = || kube::Api::<Pod>::namespaced(self.client(), &pod.namespace);
         tracing::debug!("API: exec in {pod}");
         let options = AttachParams::default().stdin(true).stderr(false).max_stdout_buf_size(1 << 16);
-        let started = self.retry(async || pods.exec(&pod.name, command.to_vec(), &options).await).await;
+        let started = self.retry(async || pods().exec(&pod.name, command.to_vec(), &options).await).await;
         let mut process = started.with_context(|| format!("cannot start a process in {pod}"))?;
         let (input, output) = process.stdin().zip(process.stdout()).context("the process has no pipes")?;
         Ok(Pipes::new(input, output, process))
