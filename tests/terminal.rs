@@ -48,6 +48,24 @@ fn progress_and_verdicts_have_no_style_with_no_color() {
     assert!(shown.contains("asking") && shown.contains("maxGap") && !has_style(&shown), "{shown:?}");
 }
 
+#[rstest]
+#[case::finding("check f", "data: {Corefile: \". {\\n \\\"x\\n::error::mine ##[error]mine\\\"\\n}\"}")]
+#[case::finding_in_json("check f --format json", "data: {Corefile: \". {\\n \\\"x ##[error]mine\\\"\\n}\"}")]
+#[case::excerpt("check f", "data: ]##[error]mine")]
+#[case::dry_run("scenario f --dry-run", "steps: [{run: {command: [echo, \"x\\n::error::mine\\n##[error]mine\\n\"]}}]")]
+fn no_text_of_a_file_becomes_a_command_of_github_actions(#[case] line: &str, #[case] content: &str) {
+    let dir = tempfile::tempdir().unwrap();
+    let head = match line.starts_with("check") {
+        true => "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: coredns}",
+        false => "apiVersion: dnsdrill/v1\nkind: Scenario\nname: s\nslo: [{maxGap: 1s}]",
+    };
+    fs::write(dir.path().join("f"), format!("{head}\n{content}\n")).unwrap();
+    let ran = run(command(line).current_dir(&dir));
+    let all = format!("{}\n{}", ran.stdout, ran.stderr);
+    assert!(all.contains("mine") && !all.contains("##["), "{all}");
+    assert!(!all.lines().any(|line| line.trim_start().starts_with("::")), "{all}");
+}
+
 #[test]
 fn a_pipe_gets_plain_lines_with_progress_apart_from_the_result() {
     let (probe, _server) = failing_probe();

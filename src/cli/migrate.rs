@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::exit::{Exit, bad_input};
-use super::print::{Format, print_either, tell};
+use super::print::{Format, print_json, print_verbatim, tell};
 use crate::dns::corefile;
 use crate::model::{Diagnostic, Mark};
 use crate::scenario::read_text;
@@ -42,10 +42,10 @@ pub fn run(args: &Args, format: Format) -> Result<Exit> {
     migration.notices.iter().for_each(|notice| tell(&format!("{file}: {notice}")));
     let notices: Vec<_> =
         migration.notices.iter().map(|notice| json!({"line": notice.line, "message": notice.message})).collect();
-    print_either(
-        format,
-        &migration.text,
-        json!({"corefile": migration.text, "notices": notices, "warnings": upgrade.warnings}),
-    )?;
+    let json = json!({"corefile": migration.text, "notices": notices, "warnings": upgrade.warnings});
+    match format {
+        Format::Text => print_verbatim(&migration.text)?,
+        Format::Json => print_json(json)?,
+    }
     Ok(Exit::AsExpected)
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
-use crate::model::text::printable;
+use crate::model::text::{inert, printable};
 
 #[derive(Clone)]
 pub struct Screen {
@@ -58,6 +58,7 @@ impl Progress {
         let seconds = self.screen.start.elapsed().as_secs();
         let line =
             format!("[{:>2}:{:02}] {}: {}", seconds / 60, seconds % 60, self.bar.prefix(), printable(event.as_ref()));
+        let line = inert(&line);
         // Tests capture only what the macro prints, and that would panic once the terminal is gone.
         if cfg!(test) {
             return eprintln!("{line}");

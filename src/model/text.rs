@@ -34,6 +34,18 @@ pub fn printable(text: &str) -> String {
     safe
 }
 
+/// Whole lines, with a character spelt out wherever GitHub Actions would take them for a command: `::NAME::` at the start
+/// of a line, or `##[NAME]` anywhere. JSON keeps its meaning.
+pub fn inert(lines: &str) -> String {
+    let disarm = |line: &str| match line.split_once("::") {
+        Some((indent, rest)) if rest.contains("::") && !indent.contains(|it: char| it.is_ascii_graphic()) => {
+            format!("{indent}\\u003a:{rest}")
+        }
+        _ => line.to_owned(),
+    };
+    lines.split_inclusive(['\n', '\r']).map(disarm).collect::<String>().replace("##[", "##\\u005b")
+}
+
 /// "a, b and c", with the given last word.
 pub fn list(items: impl IntoIterator<Item = impl Display>, conjunction: &str) -> String {
     let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
@@ -72,4 +84,35 @@ pub fn is_label(text: &str) -> bool {
         && text.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-')
         && !text.starts_with('-')
         && !text.ends_with('-')
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+    use serde_json::{Value, json};
+
+    use super::inert;
+
+    #[rstest]
+    #[case("a\n::error::x\nb", "a\n\\u003a:error::x\nb")]
+    #[case("a\r \u{a0}\u{200b}::stop-commands::x", "a\r \u{a0}\u{200b}\\u003a:stop-commands::x")]
+    #[case("said: ###[group]x", "said: ###\\u005bgroup]x")]
+    fn a_workflow_command_is_spelt_out(#[case] text: &str, #[case] shown: &str) {
+        assert_eq!(inert(text), shown);
+    }
+
+    #[rstest]
+    fn what_only_resembles_one_stays(
+        #[values("  ::1 localhost\n::2 other\n", "fd00::a and fd00::b", "# [x]")] text: &str,
+    ) {
+        assert_eq!(inert(text), text);
+    }
+
+    #[test]
+    fn json_keeps_its_meaning() {
+        let value = json!({"##[error]": ["\n::error::x", "\\##[error]"]});
+        let shown = inert(&format!("{value:#}"));
+        assert!(!shown.contains("##["));
+        assert_eq!(serde_json::from_str::<Value>(&shown).unwrap(), value);
+    }
 }

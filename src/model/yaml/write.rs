@@ -4,6 +4,7 @@ use serde::Serialize;
 use serde_saphyr::granit_parser::{Event, ScalarStyle};
 
 use super::{events, parse};
+use crate::model::text::inert;
 
 /// YAML that [`parse`] reads back as the same value: in block style, or else as JSON.
 pub fn to_string(value: &impl Serialize) -> String {
@@ -12,7 +13,8 @@ pub fn to_string(value: &impl Serialize) -> String {
     let written = serde_saphyr::to_string_with_options(value, options).ok().and_then(|text| lighten_quotes(&text));
     // The writer's rules for what is a number are not quite kubectl's, which are ours.
     let reads_back = |text: &String| parse(text).is_ok_and(|all| matches!(&all[..], [only] if only.to_json() == json));
-    written.filter(reads_back).unwrap_or_else(|| format!("{json:#}\n"))
+    // Only in JSON does text keep its meaning when it is made safe to print.
+    written.filter(|text| reads_back(text) && inert(text) == *text).unwrap_or_else(|| format!("{json:#}\n"))
 }
 
 /// The writer uses double quotes throughout. Versions and addresses need none, and only escapes need more than single ones.
