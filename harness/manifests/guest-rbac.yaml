@@ -9,6 +9,7 @@ rules:
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: [""], resources: [pods/exec], verbs: [get, create]}
   - {apiGroups: [""], resources: [services], verbs: [get, list, create, patch, delete]}
+  - {apiGroups: [""], resources: [endpoints], verbs: [create, patch]}
   - {apiGroups: [""], resources: [serviceaccounts], verbs: [get]}
   - {apiGroups: [apps], resources: [daemonsets], verbs: [create, patch, delete]}
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, create, patch]}

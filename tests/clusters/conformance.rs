@@ -25,6 +25,15 @@ fn stock_coredns_passes_every_check_and_every_check_can_fail() {
 
 #[test]
 #[ignore = "makes real clusters"]
+fn a_server_that_reads_only_the_endpoints_api_passes_every_check() {
+    let result = as_expected(run_aloud(&mut scenario("endpoints-api", "tests/clusters/endpoints-api.yaml")));
+    let checks = result["runs"][0]["checks"].as_array().unwrap();
+    let passed = with_verdict(checks, "pass");
+    assert!(passed.len() == checks.len() && passed.contains("headless-aaaa"), "{passed:?}");
+}
+
+#[test]
+#[ignore = "makes real clusters"]
 fn a_replica_is_probed_by_its_own_address_for_as_long_as_it_is_an_endpoint() {
     let result = as_expected(run_aloud(&mut scenario("probes", "tests/clusters/probes.yaml")));
     let run = &result["runs"][0];

@@ -1,11 +1,12 @@
 //! The Services whose records are asked for. Most have endpoints without pods, at addresses that nobody routes.
 
+use std::collections::BTreeSet;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use futures::future::try_join_all;
-use k8s_openapi::api::core::v1::{Service, ServicePort, ServiceSpec};
+use k8s_openapi::api::core::v1::{self, EndpointAddress, EndpointSubset, Endpoints, Service, ServicePort, ServiceSpec};
 use k8s_openapi::api::discovery::v1::{Endpoint, EndpointConditions, EndpointPort, EndpointSlice};
 use kube::ResourceExt;
 use kube::core::ObjectMeta;
@@ -35,7 +36,7 @@ impl Family {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Member {
     /// The last part of its addresses.
     pub number: u8,
@@ -174,7 +175,37 @@ impl<'a> Fixture<'a> {
                 self.api.of().apply(&self.slice(name, family, index, members), self.namespace).await?;
             }
         }
-        Ok(())
+        self.api.of().apply(&self.endpoints(name, slices), self.namespace).await.map(drop)
+    }
+
+    /// The same in the older API, which is all that kube-dns and CoreDNS before 1.8.1 read.
+    fn endpoints(&self, service: &str, slices: &[Vec<Member>]) -> Endpoints {
+        let members: BTreeSet<&Member> = slices.iter().flatten().collect();
+        let addresses = |family, ready| {
+            let address = |member: &&Member| EndpointAddress {
+                ip: self.address(family, member.number).to_string(),
+                hostname: member.hostname.clone(),
+                ..Default::default()
+            };
+            Some(members.iter().filter(|member| member.ready == ready).map(address).collect())
+        };
+        let port = |(name, protocol, port): (&str, &str, u16)| v1::EndpointPort {
+            name: Some(name.into()),
+            protocol: Some(protocol.into()),
+            port: port.into(),
+            app_protocol: None,
+        };
+        let subset = |family| EndpointSubset {
+            addresses: addresses(family, true),
+            not_ready_addresses: addresses(family, false),
+            ports: Some(PORTS.map(port).into()),
+        };
+        // The cluster would otherwise write slices of its own for them.
+        let labels = Some([("endpointslice.kubernetes.io/skip-mirror".into(), "true".into())].into());
+        Endpoints {
+            metadata: ObjectMeta { name: Some(service.into()), labels, ..Default::default() },
+            subsets: Some(self.families(service).into_iter().map(subset).collect()),
+        }
     }
 
     fn slice(&self, service: &str, family: Family, index: usize, members: &[Member]) -> EndpointSlice {
