@@ -204,15 +204,22 @@ fn the_other_scenario_files_are_valid(#[files("tests/clusters/*.yaml")] file: st
     run(dnsdrill(&["scenario", "--dry-run"]).arg(file)).exits(0);
 }
 
+#[rstest]
+fn a_plan_is_shown_without_its_secrets(#[values("text", "json")] format: &str) {
+    let mut command = dnsdrill(&["scenario", "tests/clusters/secrets/scenario.yaml", "--topology", "kubeadm"]);
+    let ran = run(command.args(["--dry-run", "--format", format, "--set", "apiToken=Canary"])).exits(0);
+    let shown = ran.stdout + &ran.stderr;
+    assert!(!shown.contains("Canary") && shown.contains("Corefile") && shown.contains("Bearer (redacted)"), "{shown}");
+}
+
 #[test]
-fn a_plan_is_shown_without_its_secrets() {
-    let secret = "{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {b: hunter2}}";
-    let steps = format!(
-        "apply: {{objects: [{secret}]}}\n  - run: {{command: [a], env: {{API_TOKEN: $(password), MODE: plain}}}}"
-    );
-    let content = edited("observe: $(outage)", &steps).replace("params: {", "params: {password: hunter2, ");
-    let shown = plans(&content, &[]).to_string();
-    assert!(!shown.contains("hunter2") && shown.contains("plain"), "{shown}");
+fn a_plan_whose_secrets_were_redacted_is_refused() {
+    let step = "run: {command: [a], env: {API_TOKEN: hunter2, CONFIG_KEY: Corefile}}";
+    let shown = dry_run(edited("observe: $(outage)", step), &[]).exits(0).stdout;
+    let shown = shown.split("---\n").nth(1).unwrap();
+    let complaint = dry_run(shown, &[]).exits(2).stderr;
+    assert_eq!(complaint.matches("(redacted) stands here in place of a secret").count(), 1, "{complaint}");
+    dry_run(shown.replace("(redacted)", "hunter2"), &[]).exits(0);
 }
 
 #[test]

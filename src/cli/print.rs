@@ -9,6 +9,7 @@ use tracing_subscriber::fmt::format::debug_fn;
 use tracing_subscriber::prelude::*;
 
 use super::exit::Exit;
+use crate::model::secret::hide;
 use crate::model::text::{inert, printable};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -19,7 +20,7 @@ pub enum Format {
 
 /// Only dnsdrill's own events are logged: those of its libraries may hold credentials.
 pub fn log_verbosely() {
-    let message = debug_fn(|line, _, text| line.write_str(&inert(&printable(&format!("{text:?}")))));
+    let message = debug_fn(|line, _, text| line.write_str(&inert(&printable(&hide(&format!("{text:?}"))))));
     let lines = tracing_subscriber::fmt::layer().fmt_fields(message).with_writer(std::io::stderr);
     let lines = lines.with_level(false).log_internal_errors(false);
     tracing_subscriber::registry().with(lines).with(Targets::new().with_target("dnsdrill", Level::DEBUG)).init();
@@ -32,7 +33,7 @@ pub fn complain(error: &anyhow::Error) -> Exit {
 
 /// Writes a line to standard error.
 pub fn tell(line: &str) {
-    writeln!(std::io::stderr(), "{}", inert(&printable(line))).ok();
+    writeln!(std::io::stderr(), "{}", inert(&printable(&hide(line)))).ok();
 }
 
 /// Writes a result to standard output.

@@ -12,6 +12,7 @@ use super::print::{Format, print_either};
 use super::runtime::with_runtime;
 use super::topology::TopologyArgs;
 use crate::host::Screen;
+use crate::model::secret::hide;
 use crate::model::text::{self, printable};
 use crate::run::default_jobs;
 use crate::scenario::{Action, Plan, Scenario, Source};
@@ -55,10 +56,10 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
             let prepared =
                 interrupt.or_cancel(crate::cluster::topology::prepare(&plans, &Screen::new().job("dnsdrill"))).await?;
             // What is printed is what was asked for. Read again, it is fitted to its cluster again.
-            let shown = |(plan, prepared): (&Plan, &Plan)| {
-                let mut plan = plan.redacted();
-                (plan.dns, plan.skip) = (prepared.dns.clone(), prepared.skip.clone());
-                plan
+            let shown = |(plan, prepared): (&Plan, &Plan)| Plan {
+                dns: prepared.dns.clone(),
+                skip: prepared.skip.clone(),
+                ..plan.clone()
             };
             dry_run(&plans.iter().zip(&prepared.plans).map(shown).collect::<Vec<_>>(), format)
                 .map(|()| Exit::AsExpected)
@@ -100,6 +101,7 @@ fn plans(args: &Args) -> Result<Vec<Plan>> {
 
 /// Each plan as a scenario file of its own, under an outline in comments.
 fn dry_run(plans: &[Plan], format: Format) -> Result<()> {
+    plans.iter().for_each(Plan::learn_secrets);
     let document = |plan: &Plan| {
         let skip = plan.skip.iter().map(|reason| format!("skipped: {reason}"));
         let objects = plan.dns.objects().map(|object| format!("topology: {}", crate::dns::manifest::title(object)));
@@ -109,13 +111,14 @@ fn dry_run(plans: &[Plan], format: Format) -> Result<()> {
         let steps = plan.steps.iter().enumerate().map(|(index, step)| format!("{}. {}", index + 1, step.action));
         let title = format!("{}, expected to {}", plan.title(), plan.expect.verdict());
         let outline: String =
-            setup.chain(steps).map(|line| format!("#   {}\n", printable(&line).replace('\n', "\\n"))).collect();
-        format!("---\n# {title}\n{outline}{}", plan.to_yaml())
+            setup.chain(steps).map(|line| format!("#   {}\n", printable(&hide(&line)).replace('\n', "\\n"))).collect();
+        format!("---\n# {title}\n{outline}{}", plan.redacted_yaml())
     };
     let described = |plan: &Plan| {
         let actions = plan.setup.iter().chain(&plan.steps).map(|step| &step.action);
-        let commands: Vec<_> = actions.filter(|it| matches!(it, Action::Run(_))).map(ToString::to_string).collect();
-        json!({"scenario": plan.name, "variant": plan.variant, "params": plan.params, "commands": commands, "plan": plan})
+        let commands: Vec<_> =
+            actions.filter(|it| matches!(it, Action::Run(_))).map(|it| hide(&it.to_string())).collect();
+        json!({"scenario": plan.name, "variant": plan.variant, "params": plan.redacted_params(), "commands": commands, "plan": plan.redacted_json()})
     };
     print_either(
         format,

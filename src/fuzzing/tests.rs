@@ -85,7 +85,7 @@ fn plans(text: &str) -> Vec<Plan> {
 #[test]
 fn a_plan_keeps_unicodes_line_and_paragraph_separators() {
     let text = include_str!("../../tests/data/worker-loss.yaml").to_owned() + "advice: \"a\u{2028}b\u{2029}c\"\n";
-    assert_eq!(plans(&plans(&text)[0].to_yaml())[0].advice.as_deref(), Some("a\u{2028}b\u{2029}c"));
+    assert_eq!(plans(&yaml::to_string(&plans(&text)[0]))[0].advice.as_deref(), Some("a\u{2028}b\u{2029}c"));
 }
 
 #[test]
@@ -100,7 +100,7 @@ fn a_scenario_is_refused_or_its_plan_is_a_scenario_that_means_the_same() {
             return;
         }
         for plan in plans(text) {
-            assert_eq!(plans(&plan.to_yaml())[0].to_yaml(), plan.to_yaml());
+            assert_eq!(yaml::to_string(&plans(&yaml::to_string(&plan))[0]), yaml::to_string(&plan));
         }
     });
 }

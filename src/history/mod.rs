@@ -5,6 +5,7 @@ mod find;
 mod format1;
 pub mod journal;
 mod recording;
+mod redaction;
 pub mod replicas;
 pub mod run_list;
 mod samples;

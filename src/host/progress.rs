@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
+use crate::model::secret::hide;
 use crate::model::text::{inert, printable};
 
 #[derive(Clone)]
@@ -44,7 +45,7 @@ impl Progress {
     /// Says what the job does from now on.
     pub fn begin(&self, activity: impl AsRef<str>) {
         self.bar.reset_elapsed();
-        self.bar.set_message(printable(activity.as_ref()).replace('\n', " "));
+        self.bar.set_message(printable(&hide(activity.as_ref())).replace('\n', " "));
         self.note(activity);
     }
 
@@ -56,8 +57,8 @@ impl Progress {
     /// Says what happened.
     pub fn note(&self, event: impl AsRef<str>) {
         let seconds = self.screen.start.elapsed().as_secs();
-        let line =
-            format!("[{:>2}:{:02}] {}: {}", seconds / 60, seconds % 60, self.bar.prefix(), printable(event.as_ref()));
+        let event = printable(&hide(event.as_ref()));
+        let line = format!("[{:>2}:{:02}] {}: {event}", seconds / 60, seconds % 60, self.bar.prefix());
         let line = inert(&line);
         // Tests capture only what the macro prints, and that would panic once the terminal is gone.
         if cfg!(test) {

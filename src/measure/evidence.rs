@@ -8,10 +8,11 @@ use futures::future::try_join_all;
 use serde_json::{Value, json};
 
 use super::recorder::Recorder;
+use super::redaction;
 use crate::cluster::{Cluster, Dns, Node, ObjectId, PodState, pod_logs};
 use crate::history::{Store, Stream};
 use crate::model::Role;
-use crate::model::secret::redact_lines;
+use crate::model::secret::redact_keys;
 
 /// The API may be what the scenario broke.
 const DEADLINE: Duration = Duration::from_secs(15);
@@ -35,16 +36,21 @@ pub async fn collect(cluster: &Cluster, recorder: &Recorder) -> Result<()> {
         hubs.and(probes).and(dns).and(objects)
     };
     if let Err(error) = tokio::time::timeout(DEADLINE, gather).await.context("the cluster was too slow").flatten() {
-        store.write("logs/incomplete.txt", format!("Not all evidence could be collected: {error:#}\n").as_bytes()).ok();
+        keep_log(store, "logs/incomplete.txt", &format!("Not all evidence could be collected: {error:#}\n")).ok();
     }
     last_words(&streams, store).into_iter().for_each(|note| recorder.note(note));
     Ok(())
 }
 
+fn keep_log(store: &Store, file: &str, log: &str) -> Result<()> {
+    store.write(file, redact_keys(log).as_bytes())
+}
+
 async fn hub_logs(cluster: &Cluster, store: &Store) -> Result<()> {
     for node in cluster.powered_nodes().filter(|node| node.selector.role == Role::Edge) {
-        let journal = ["journalctl", "--unit=dnsdrill-hub", "--output=short-iso-precise", "--no-hostname"];
-        store.write(format!("logs/hub-{}.log", node.name), node.shell()?.run(&journal).await?.as_bytes())?;
+        // kind's own node image has a new machine id, and so a new journal, at each boot.
+        let journal = ["journalctl", "--unit=dnsdrill-hub", "--output=short-iso-precise", "--no-hostname", "--merge"];
+        keep_log(store, &format!("logs/hub-{}.log", node.name), &node.shell()?.run(&journal).await?)?;
     }
     Ok(())
 }
@@ -72,7 +78,7 @@ async fn probe_logs(cluster: &Cluster, streams: &[Stream], store: &Store) -> Res
         for (file, probe) in own.map(|stream| (probe_log(stream), &stream.probe)).collect::<BTreeMap<_, _>>() {
             let log = pod_logs::matching(node.shell()?, &format!("*_probe-{probe}-?????_*")).await?;
             let texts: String = pod_logs::lines(&log).map(|(_, text)| format!("{text}\n")).collect();
-            store.write(file, texts.as_bytes())?;
+            keep_log(store, &file, &texts)?;
         }
         Ok(())
     };
@@ -91,7 +97,7 @@ async fn dns_logs(cluster: &Cluster, recorder: &Recorder) -> Result<()> {
         let Some(node) = cluster.powered_nodes().find(|powered| powered.name == *node) else { return Ok(()) };
         let log = pod_logs::matching(node.shell()?, &format!("{}_{}_*", id.namespace, id.name)).await?;
         observer.note_log(id, pod_logs::lines(&log).skip(log.lines().count().saturating_sub(MOST_LOG_LINES)));
-        recorder.store()?.write(format!("logs/{}.log", id.name), log.as_bytes())
+        keep_log(recorder.store()?, &format!("logs/{}.log", id.name), &log)
     };
     try_join_all(pods.iter().map(keep)).await.map(drop)
 }
@@ -110,12 +116,6 @@ fn listed(mut objects: Vec<Value>) -> Value {
     for metadata in objects.iter_mut().filter_map(|object| object["metadata"].as_object_mut()) {
         metadata.remove("managedFields");
     }
-    for file in objects
-        .iter_mut()
-        .filter_map(|object| object.get_mut("data")?.as_object_mut())
-        .flat_map(|data| data.values_mut())
-    {
-        *file = redact_lines(file.as_str().unwrap_or_default()).into();
-    }
+    objects.iter_mut().for_each(redaction::object);
     json!({"items": objects})
 }

@@ -5,5 +5,6 @@ pub mod evidence;
 mod observer;
 pub mod probes;
 mod recorder;
+mod redaction;
 
 pub use recorder::{Recorded, Recorder};

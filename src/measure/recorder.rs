@@ -110,6 +110,7 @@ impl Recorder {
 /// Makes a history fit to be judged, however far its run has got.
 fn complete(history: &mut History, journal: Journal) {
     history.journal = journal;
+    history.hide_secrets();
     if history.start != 0 && history.end == 0 {
         history.end = now();
         if let Some(unfinished) = history.steps.last_mut().filter(|step| step.end == step.start) {

@@ -40,6 +40,7 @@ impl Batch<'_> {
     pub async fn run(&self, plans: &[Plan], provider: &mut dyn Provider) -> (Vec<RunResult>, Result<()>) {
         let (screen, mut results) = (Screen::new(), Vec::new());
         let run_all = async {
+            plans.iter().for_each(Plan::learn_secrets);
             self.announce(plans)?;
             let plans = self.interrupt.or_cancel(provider.prepare(plans, &screen.job("dnsdrill"))).await?;
             self.run_prepared(&plans, provider, &screen, &mut results).await
@@ -140,7 +141,9 @@ fn heading(plan: &Plan) -> History {
 }
 
 fn announcement(plan: &Plan) -> History {
-    History { problems: vec![format!("{UNFINISHED}; the run had not begun")], ..heading(plan) }
+    let mut history = heading(plan);
+    history.hide_secrets();
+    History { problems: vec![format!("{UNFINISHED}; the run had not begun")], ..history }
 }
 
 fn beginning(plan: &Plan) -> History {
@@ -149,7 +152,7 @@ fn beginning(plan: &Plan) -> History {
         variant_summary: plan.variant_summary.clone(),
         stand_ins: plan.stand_ins.clone(),
         advice: plan.advice.clone(),
-        params: plan.redacted().params,
+        params: plan.redacted_params(),
         ..history.about
     };
     let versions = [("dnsdrill".to_owned(), env!("CARGO_PKG_VERSION").to_owned())].into();

@@ -13,6 +13,7 @@ mod network;
 mod plan;
 mod probe;
 mod resolve;
+mod secrets;
 pub mod step;
 mod target;
 #[cfg(test)]

@@ -5,7 +5,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Action, ClusterSpec, Contents, Probe, Step, Topology};
-use crate::model::secret::{REDACTED, is_secret};
 use crate::model::{Expect, Slo, Span};
 
 /// One run, as a value: a variant of a scenario with its parameters filled in, or what code has put together.
@@ -25,6 +24,8 @@ pub struct Plan {
     pub usual_duration: Option<Span>,
     /// The values that were filled in, for reports.
     pub params: BTreeMap<String, String>,
+    /// Those that are lists or maps, for their secrets.
+    pub structured_params: BTreeMap<String, serde_json::Value>,
     pub cluster: ClusterSpec,
     pub topology: Topology,
     /// What runs in place of an image of the topology.
@@ -63,6 +64,7 @@ impl Plan {
             advice: None,
             usual_duration: None,
             params: BTreeMap::new(),
+            structured_params: BTreeMap::new(),
             cluster: ClusterSpec::default(),
             topology: Topology::default(),
             images: BTreeMap::new(),
@@ -114,32 +116,6 @@ impl Plan {
             .iter()
             .chain(&self.steps)
             .any(|step| matches!(&step.action, Action::Apply(apply) if apply.file.is_some()))
-    }
-
-    /// A copy that may be stored or printed: without the data of Secrets, and without values whose names say that they
-    /// are secret.
-    pub fn redacted(&self) -> Plan {
-        let hide = |values: &mut BTreeMap<String, String>| {
-            values.iter_mut().filter(|(name, _)| is_secret(name)).for_each(|(_, value)| *value = REDACTED.to_owned());
-        };
-        let mut plan = self.clone();
-        hide(&mut plan.params);
-        plan.topology.redact();
-        for step in plan.setup.iter_mut().chain(&mut plan.steps) {
-            match &mut step.action {
-                Action::Run(run) => hide(&mut run.env),
-                Action::Apply(apply) => {
-                    let secrets = apply.objects.iter_mut().filter(|object| object.0["kind"] == "Secret");
-                    let fields = secrets.filter_map(|secret| secret.0.as_object_mut()).flatten();
-                    let data = fields.filter(|(key, _)| *key == "data" || *key == "stringData");
-                    data.filter_map(|(_, data)| data.as_object_mut())
-                        .flatten()
-                        .for_each(|(_, value)| *value = REDACTED.into());
-                }
-                _ => {}
-            }
-        }
-        plan
     }
 }
 

@@ -31,7 +31,7 @@ fn a_plan_made_in_code_is_valid_and_reads_back_equal_from_what_it_prints() {
     for plan in [outage("worker-1"), Plan::conformance(Conformance::default(), Some(IpFamily::Dual), None)] {
         assert_eq!(plan.validate(), []);
         let mut source = Source::builtins().swap_remove(0);
-        source.text = plan.to_yaml();
+        source.text = plan.redacted_yaml();
         let read = Scenario::load(&source, &[]).unwrap().plans.remove(0);
         assert_eq!(format!("{:#?}", Plan { params: plan.params.clone(), ..read }), format!("{plan:#?}"));
     }

@@ -5,13 +5,11 @@ use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
-use serde_json::Value;
 use serde_with::skip_serializing_none;
 
 use super::Namespace;
 use super::input::{Layout, absolute};
 use crate::model::schema::{OneOrMany, schema_of};
-use crate::model::secret::{REDACTED, is_secret};
 use crate::model::shape::{Shape, one_or_many};
 use crate::model::text;
 use crate::model::yaml::Json;
@@ -149,29 +147,6 @@ impl Origin {
 impl Default for Topology {
     fn default() -> Self {
         Self(vec![Part { origin: Origin::Builtin(KUBEADM.to_owned()), set: BTreeMap::new() }])
-    }
-}
-
-impl Topology {
-    /// Hides each value whose name says that it is secret.
-    pub(super) fn redact(&mut self) {
-        fn within(name: &str, value: &mut Value) {
-            match value {
-                Value::Object(map) => map.iter_mut().for_each(|(name, value)| within(name, value)),
-                Value::Array(items) => items.iter_mut().for_each(|item| within(name, item)),
-                Value::String(text) if is_secret(name) => REDACTED.clone_into(text),
-                _ => {}
-            }
-        }
-        for part in &mut self.0 {
-            part.set.iter_mut().filter(|(name, _)| is_secret(name)).for_each(|(_, text)| REDACTED.clone_into(text));
-            let Origin::Helm(helm) = &mut part.origin else { continue };
-            for values in &mut helm.values {
-                if let Values::Inline(values) = values {
-                    values.iter_mut().for_each(|(name, value)| within(name, &mut value.0));
-                }
-            }
-        }
     }
 }
 

@@ -11,6 +11,7 @@ mod edge_reboot;
 mod field;
 mod interruption;
 mod own_cluster;
+mod secrets;
 mod snapshots;
 mod steps;
 mod topologies;

@@ -27,6 +27,7 @@ pub struct Prepared {
 pub async fn prepare(plans: &[Plan], progress: &Progress) -> Result<Prepared> {
     let (mut plans, scratch) = (plans.to_vec(), crate::host::scratch_dir()?);
     for plan in plans.iter_mut().filter(|plan| plan.skip.is_none()) {
+        plan.learn_secrets();
         for mut bundle in std::mem::take(&mut plan.dns.bundles) {
             match &mut bundle.installer {
                 Installer::Kustomize { dir, set } => {
@@ -50,6 +51,7 @@ pub async fn prepare(plans: &[Plan], progress: &Progress) -> Result<Prepared> {
             }
             plan.dns.bundles.push(bundle);
         }
+        plan.learn_secrets();
         adapt::adapt(&mut plan.dns, &mut plan.cluster).map_err(Unusable)?;
         if plan.requires.contains(&Requirement::NodeCache) && !plan.dns.has_node_cache {
             plan.skip = Some("the topology has no node-local cache".to_owned());

@@ -8,12 +8,13 @@ use k8s_openapi::api::discovery::v1::{self as discovery, EndpointSlice};
 use kube::ResourceExt;
 use kube::core::ObjectMeta;
 use serde::Serialize;
+use serde_json::{Value, json};
 
 use crate::cluster::{NodeState, PodState, cluster_ips};
 use crate::dns::manifest::SERVICE_LABEL;
 use crate::history::journal::{Endpoint, Pod, Said, State, Template};
+use crate::measure::redaction;
 use crate::model::Micros;
-use crate::model::secret::{REDACTED, is_secret, redact_lines};
 
 pub trait Journalled {
     /// `None` for an object that is of no interest.
@@ -54,23 +55,21 @@ impl Journalled for v1::Pod {
 
 impl Journalled for Deployment {
     fn state(&self) -> Option<State> {
-        let mut spec = self.spec.clone()?;
-        hide_secrets(spec.template.spec.as_mut()?);
-        workload(spec.replicas, &spec.template, &spec)
+        let spec = self.spec.as_ref()?;
+        workload(spec.replicas, &spec.template, spec)
     }
 }
 
 impl Journalled for DaemonSet {
     fn state(&self) -> Option<State> {
-        let mut spec = self.spec.clone()?;
-        hide_secrets(spec.template.spec.as_mut()?);
-        workload(None, &spec.template, &spec)
+        let spec = self.spec.as_ref()?;
+        workload(None, &spec.template, spec)
     }
 }
 
 impl Journalled for ConfigMap {
     fn state(&self) -> Option<State> {
-        Some(State::Config(self.data.iter().flatten().map(|(key, text)| (key.clone(), redact_lines(text))).collect()))
+        Some(State::Config(serde_json::from_value(redacted("data", &self.data)).unwrap_or_default()))
     }
 }
 
@@ -89,7 +88,7 @@ fn workload(replicas: Option<i32>, pod: &PodTemplateSpec, spec: &impl Serialize)
     Some(State::Workload {
         replicas: replicas.map(|count| count as u64),
         template: template(pod.metadata.as_ref()?, pod.spec.as_ref()?),
-        spec: serde_saphyr::to_string(&serde_json::to_value(spec).ok()?).ok()?,
+        spec: serde_saphyr::to_string(&redacted("spec", spec)).ok()?,
     })
 }
 
@@ -124,19 +123,10 @@ fn template(metadata: &ObjectMeta, pod: &PodSpec) -> Template {
     }
 }
 
-/// A variable or a flag may hold a cloud's key.
-fn hide_secrets(pod: &mut PodSpec) {
-    for container in pod.containers.iter_mut().chain(pod.init_containers.iter_mut().flatten()) {
-        let values = container.env.iter_mut().flatten().filter_map(|variable| variable.value.as_mut());
-        values.for_each(|value| REDACTED.clone_into(value));
-        let mut follows_name = false;
-        for word in container.command.iter_mut().chain(&mut container.args).flatten() {
-            let names_secret = is_secret(word);
-            if std::mem::replace(&mut follows_name, names_secret) || names_secret {
-                REDACTED.clone_into(word);
-            }
-        }
-    }
+fn redacted(field: &str, content: &impl Serialize) -> Value {
+    let mut object = json!({field: content});
+    redaction::object(&mut object);
+    object[field].take()
 }
 
 /// An event's own time is cut to whole seconds, so it counts only for one that was not seen to happen.
@@ -154,8 +144,6 @@ pub fn event(event: Event, seen: Option<Micros>) -> Option<Said> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]

@@ -17,4 +17,6 @@ pub use json::Json;
 pub use limits::{MOST_VALUES, validate_limits};
 pub use node::{Entry, Node, Value};
 pub use parse::parse;
+#[cfg(test)]
 pub use write::to_string;
+pub use write::to_string_like;

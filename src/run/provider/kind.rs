@@ -145,7 +145,7 @@ struct OwnCluster<'a> {
 impl Lease for OwnCluster<'_> {
     async fn provide<'a>(&self, plan: &'a Plan, recorder: &Recorder) -> Result<Target<'a>> {
         recorder.amend(|history| self.describe(&plan.cluster, history));
-        recorder.store()?.write("scenario.yaml", plan.redacted().to_yaml().as_bytes())?;
+        recorder.store()?.write("scenario.yaml", plan.redacted_yaml().as_bytes())?;
         let cluster = self.obtain(plan, recorder).await?;
 
         recorder.progress.begin("installing the DNS topology");

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use super::other_topologies;
 use crate::model::schema::OneOrMany;
 use crate::model::shape::one_or_many;
-use crate::model::{Expect, Slo, Span, yaml};
+use crate::model::{Expect, Slo, Span};
 use crate::scenario::{ClusterSpec, Plan, Probe, Requirement, Step, Topology};
 
 pub(super) const API_VERSION: &str = "dnsdrill/v1";
@@ -111,12 +111,5 @@ impl ScenarioFile {
 impl Serialize for Plan {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         ScenarioFile::of(self).serialize(serializer)
-    }
-}
-
-impl Plan {
-    /// A scenario file that reads back as this plan.
-    pub fn to_yaml(&self) -> String {
-        yaml::to_string(self)
     }
 }

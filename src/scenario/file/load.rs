@@ -179,7 +179,10 @@ fn read(
     plan.variant = variant.key.clone();
     plan.variant_summary = summary;
     plan.is_default = is_default;
-    plan.params = params.shown()?;
+    for (name, value) in params.values()? {
+        plan.params.insert(name.clone(), value.text().unwrap_or("(a list or a map)").to_owned());
+        plan.structured_params.extend(value.text().is_none().then(|| (name, value.to_json())));
+    }
     Ok((plan, tree))
 }
 

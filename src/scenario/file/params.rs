@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use crate::model::Diagnostic;
+use crate::model::secret::{REDACTED, is_secret};
 use crate::model::yaml::{self, Entry, MOST_VALUES, Node, Value};
 
 /// How many parameters may refer to each other in a row.
@@ -45,10 +46,9 @@ impl Params {
         Ok(Self { values, expanded: Cell::new(0) })
     }
 
-    /// Each parameter's final value, as text.
-    pub fn shown(&self) -> Result<BTreeMap<String, String>, Diagnostic> {
-        let show = |node: Node| node.text().unwrap_or("(a list or a map)").to_owned();
-        self.values.iter().map(|(name, param)| Ok((name.clone(), show(self.value(param, 0)?)))).collect()
+    /// Each parameter's final value.
+    pub fn values(&self) -> Result<BTreeMap<String, Node>, Diagnostic> {
+        self.values.iter().map(|(name, param)| Ok((name.clone(), self.value(param, 0)?))).collect()
     }
 
     pub fn fill(&self, node: &Node) -> Result<Node, Diagnostic> {
@@ -96,6 +96,7 @@ impl Params {
             match value.text() {
                 Some(_) if whole && plain => return Ok(Node { mark: node.mark, ..value }),
                 Some(part) if is_script && !whole && !part.chars().all(is_inert) => {
+                    let part = if is_secret(name) { REDACTED } else { part };
                     let problem = Diagnostic::new(format!(
                         "the parameter {name} is {part:?}, and a shell would read that as code"
                     ))

@@ -5,6 +5,7 @@ mod findings;
 mod limits;
 mod measurable;
 mod probes;
+mod redaction;
 mod sequence;
 mod slos;
 
@@ -45,6 +46,7 @@ impl Plan {
         slos::validate(self, &mut findings);
         if purpose == Purpose::Run {
             measurable::validate(self, &mut findings);
+            redaction::validate(self, &mut findings);
         }
         findings.list
     }

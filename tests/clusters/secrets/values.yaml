@@ -1,0 +1,2 @@
+credentials:
+  aws: Canary-in-a-file-of-values
