@@ -29,21 +29,24 @@ install /usr/bin/catatonit layer/pause
 tar -C layer -cf layer.tar .
 digest=sha256:$(sha256sum layer.tar | cut -d' ' -f1)
 
-# image NAME TAG ENTRYPOINT: writes its configuration, and prints its entry in the manifest.
+# image NAME TAG ENTRYPOINT [VARIABLE=VALUE...]: writes its configuration, and prints its entry in the manifest.
 image() {
     config=$(basename "$1").json
-    jq -n --arg arch "$(dpkg --print-architecture)" --arg layer "$digest" --arg entrypoint "$3" '{
+    jq -n --arg arch "$(dpkg --print-architecture)" --arg layer "$digest" --args '$ARGS.positional as $words | {
         architecture: $arch, os: "linux", rootfs: {type: "layers", diff_ids: [$layer]},
-        config: {Entrypoint: ($entrypoint | split(" ")), Env: ["PATH=/usr/local/bin:/usr/sbin:/usr/bin"]}
-    }' >"$config"
+        config: {Entrypoint: ($words[2] | split(" ")), Env: (["PATH=/usr/local/bin:/usr/sbin:/usr/bin"] + $words[3:])}
+    }' "$@" >"$config"
     jq -n --arg config "$config" --arg tag "registry.k8s.io/$1:$2" \
         '{Config: $config, RepoTags: [$tag], Layers: ["layer.tar"]}'
 }
+# A small cluster's control plane mostly waits, and with one thread it wakes the kernel less. A power cut leaves the page
+# cache, so etcd gains nothing by syncing. kube-proxy and CoreDNS are what is measured, and stay as they are.
 {
-    for name in kube-apiserver kube-controller-manager kube-scheduler kube-proxy; do
-        image "$name" "$KUBERNETES" "/usr/local/bin/$name"
+    for name in kube-apiserver kube-controller-manager kube-scheduler; do
+        image "$name" "$KUBERNETES" "/usr/local/bin/$name" GOMAXPROCS=1
     done
-    image etcd "$ETCD" /usr/local/bin/etcd
+    image etcd "$ETCD" /usr/local/bin/etcd GOMAXPROCS=1 ETCD_UNSAFE_NO_FSYNC=true
+    image kube-proxy "$KUBERNETES" /usr/local/bin/kube-proxy
     image coredns/coredns "$COREDNS" /coredns
     image pause sandbox '/pause -P'
 } >entries
