@@ -12,7 +12,7 @@ use hickory_proto::rr::{Name, RData};
 use serde::{Deserialize, Serialize};
 
 use super::probe::{glibc, wire};
-use crate::model::QueryType;
+use crate::model::{QueryType, random};
 
 /// A packet may be lost, but a server that misses all of these does not answer.
 const UDP_WAITS: [Duration; 3] = [Duration::from_secs(1), Duration::from_secs(2), Duration::from_secs(2)];
@@ -122,7 +122,7 @@ fn explain(error: &io::Error) -> String {
 
 fn ask(question: &Question, transport: Transport) -> io::Result<Response> {
     let asked = Query::query(Name::from_ascii(&question.name).map_err(io::Error::other)?, question.query_type.0);
-    let mut query = wire::message(fastrand::u16(..), &asked);
+    let mut query = wire::message(random().u16(..), &asked);
     if transport == Transport::UdpWithEdns {
         let mut edns = Edns::new();
         edns.set_max_payload(EDNS_SIZE);

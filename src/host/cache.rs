@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 
 use super::{Command, Progress};
+use crate::model::random;
 
 /// The lock that every user of an entry shares, and that emptying the cache needs for itself.
 const USERS: &str = "users";
@@ -113,7 +114,7 @@ impl Cache {
         // Each attempt has a folder of its own: the processes of one that was killed may still be writing.
         let attempts = self.dir.join("partial").join(name);
         fs::remove_dir_all(&attempts).ok();
-        let partial = attempts.join(format!("{:08x}", fastrand::u32(..)));
+        let partial = attempts.join(format!("{:08x}", random().u32(..)));
         self.make_dir(&partial)?;
         build(&partial).await?;
         // Otherwise a machine that loses power could keep the new name without the files.

@@ -15,6 +15,8 @@ use std::sync::Mutex;
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
+use crate::model::random;
+
 const SCRIPT: &str = include_str!("../../harness/host/reaper.sh");
 
 static REAPER: Mutex<Option<Reaper>> = Mutex::new(None);
@@ -28,7 +30,7 @@ struct Reaper {
 
 impl Reaper {
     fn start() -> Result<Self> {
-        let scratch = std::path::absolute(std::env::temp_dir())?.join(format!("dnsdrill-{:016x}", fastrand::u64(..)));
+        let scratch = std::path::absolute(std::env::temp_dir())?.join(format!("dnsdrill-{:016x}", random().u64(..)));
         let mut shell = Command::new("/bin/sh");
         shell.args(["-c", SCRIPT, "reaper"]).arg(&scratch).process_group(0);
         let shell = shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::Cache;
+use crate::model::random;
 
 const LOCK: &str = "lock";
 const KEPT: &str = "kept";
@@ -34,7 +35,7 @@ impl Workspace {
     pub fn create(cache: &Cache) -> Result<Self> {
         let registry = cache.lock_file(REGISTRY)?;
         registry.lock()?;
-        let dir = Self::root(cache).join(format!("{:08x}", fastrand::u32(..)));
+        let dir = Self::root(cache).join(format!("{:08x}", random().u32(..)));
         cache.make_dir(&dir)?;
         let lock = File::create_new(dir.join(LOCK)).with_context(|| format!("cannot write in {}", dir.display()))?;
         lock.lock()?;

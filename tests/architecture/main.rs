@@ -49,6 +49,15 @@ fn a_pure_module_names_no_runtime_no_client_and_no_machine() {
 }
 
 #[test]
+fn every_random_choice_is_seeded_by_the_system() {
+    let users = dnsdrill().imports().into_iter().filter(|import| import.to[0] == "fastrand");
+    assert_eq!(
+        BTreeSet::from_iter(users.map(|import| import.from.join("::"))),
+        ["crate::model::random".to_owned()].into()
+    );
+}
+
+#[test]
 fn a_cycle_is_found_through_a_re_export_and_inside_a_macro() {
     let source = fixture(&[
         ("lib.rs", "mod shop;"),

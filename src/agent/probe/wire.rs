@@ -6,7 +6,7 @@ use hickory_proto::rr::{Name, RData, Record, RecordType};
 
 use super::tracker::Received;
 use crate::history::Reply;
-use crate::model::{Answer, StreamSpec, parse_name};
+use crate::model::{Answer, StreamSpec, parse_name, random};
 
 const LONGEST_ALIAS_CHAIN: usize = 16;
 /// The largest UDP reply that is asked for. It fits the smallest packet of IPv6, and is what most clients send.
@@ -38,7 +38,7 @@ impl Questions {
         let mut name = parse_name(&spec.name).map_err(|error| anyhow!(error))?;
         // Only a resolver has a search list.
         name.set_fqdn(name.is_fqdn() || !spec.client.is_resolver());
-        let (salt, first_id) = (spec.unique.then(|| fastrand::u32(..)), fastrand::u16(..));
+        let (salt, first_id) = (spec.unique.then(|| random().u32(..)), random().u16(..));
         Ok(Self { name, query_type: spec.query_type.0, salt, first_id, query: None, last_reply: None })
     }
 

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::engine::Engine;
 use super::image::NodeImage;
 use crate::cluster::payload::AGENT_ON_NODE;
+use crate::model::random;
 
 /// On a network: the id of the handle that has it.
 pub const CLUSTER_LABEL: &str = "dnsdrill.io/cluster";
@@ -68,7 +69,7 @@ impl Network {
     pub async fn create(engine: &Engine, id: &str, with_ipv6: bool, reserved: &[u8]) -> Result<Self> {
         let mut subnets = candidates();
         // Two sandboxes do not see each other's, and their snapshots may later be wanted in one.
-        fastrand::shuffle(&mut subnets);
+        random().shuffle(&mut subnets);
         subnets.sort_by_key(|subnet| reserved.contains(subnet));
         for subnet in subnets {
             let network = Self { name: id.to_owned(), subnet, with_ipv6 };

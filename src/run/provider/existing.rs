@@ -13,7 +13,7 @@ use crate::cluster::{AgentImage, Api, Cluster, Node};
 use crate::host::Progress;
 use crate::measure::probes::{ProbeNamespace, Reach, Storage};
 use crate::measure::{Recorder, conformance};
-use crate::model::{Capability, Diagnostic, text};
+use crate::model::{Capability, Diagnostic, random, text};
 use crate::scenario::Plan;
 
 #[derive(Default)]
@@ -77,7 +77,7 @@ impl Provider for Existing {
     }
 
     fn lease(&self, _: &Plan, _: usize) -> Result<Box<dyn Lease + '_>> {
-        let namespace = RunNamespace { api: self.api.clone(), name: format!("dnsdrill-{:08x}", fastrand::u32(..)) };
+        let namespace = RunNamespace { api: self.api.clone(), name: format!("dnsdrill-{:08x}", random().u32(..)) };
         Ok(Box::new(Tenancy { cluster: self, namespace, claim: RefCell::default() }))
     }
 }

@@ -8,10 +8,11 @@ use rcgen::{CertificateParams, DnType, ExtendedKeyUsagePurpose};
 use serde_json::json;
 
 use crate::cluster::kind::running::KindCluster;
+use crate::model::random;
 
 impl KindCluster {
     pub(super) async fn renew_kubeconfig(&self) -> Result<()> {
-        let group = format!("dnsdrill:run-{:016x}", fastrand::u64(..));
+        let group = format!("dnsdrill:run-{:016x}", random().u64(..));
         let binding = json!({
             "apiVersion": "rbac.authorization.k8s.io/v1",
             "kind": "ClusterRoleBinding",
