@@ -32,12 +32,13 @@ variants:
 
   chart:
     topology:
-      helm: {chart: ../data/chart, release: names, namespace: naming, values: {replicas: 2}}
+      helm: {chart: ../data/chart, release: names, namespace: naming, values: {replicas: 2, monitor: true}}
     steps:
       - run: {command: [helm, upgrade, names, ../data/chart, --reuse-values, --set, ttl=7]}
       - waitFor: {rollout: dns/workload}
       - assert: {object: dns/workload, path: .spec.template.metadata.annotations.ttl, equals: 7}
       - assert: {pods: dns, count: 2}
+      - run: {command: [kubectl, -n, naming, get, servicemonitor, names]}
 
   corefile:
     cluster: {kindConfig: kind.conf}

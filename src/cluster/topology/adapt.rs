@@ -34,11 +34,24 @@ pub fn adapt(dns: &mut Contents, cluster: &mut ClusterSpec) -> Result<(), Diagno
             None => Ok(()),
         };
     };
+    validate_cluster_dns(dns, cluster, &survey)?;
     // A cache that also takes the Service's address needs no other.
     let local = survey.bound.iter().find(|bound| bound.is_link_local()).filter(|_| !survey.bound.contains(&address));
     let handed_out = local.copied().or((nth(cluster.services().into(), 10) != address).then_some(address));
     cluster.cluster_dns = cluster.cluster_dns.or(handed_out.map(Address));
     Ok(())
+}
+
+/// A node has a link-local address itself. Any other must be a Service's, or one that a server listens at.
+fn validate_cluster_dns(dns: &Contents, cluster: &ClusterSpec, survey: &Survey) -> Result<(), Diagnostic> {
+    let (Some(Address(address)), range) = (cluster.cluster_dns, cluster.services()) else { return Ok(()) };
+    let mut external = dns.objects().flat_map(|object| manifest::list_at(object, "spec/externalIPs"));
+    let is_served = survey.bound.contains(&address) || external.any(|own| *own == address.to_string());
+    if address.is_link_local() || range.contains(&address) || is_served {
+        return Ok(());
+    }
+    Err(Diagnostic::new(format!("`clusterDns` is {address}, where nothing can answer: Services are in {range}"))
+        .help("choose an address in that range, or a link-local one that a node-local cache listens at"))
 }
 
 /// What the topology's own servers are.

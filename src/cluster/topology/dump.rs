@@ -31,8 +31,7 @@ pub fn tidy(objects: &mut Vec<Value>) -> Vec<String> {
     // A dump of a namespace also holds kube-proxy and kubeadm's own settings, which would wreck this cluster.
     let is_wanted = |object: &Value| {
         let is_saved = ["uid", "resourceVersion"].iter().any(|field| object["metadata"][field].is_string());
-        !text_at(object, "apiVersion").starts_with("monitoring.coreos.com/")
-            && (!is_saved || belongs(object, &servers, objects))
+        !is_monitoring(object) && (!is_saved || belongs(object, &servers, objects))
     };
     let wanted: Vec<bool> = objects.iter().map(is_wanted).collect();
     let (kept, left): (Vec<_>, Vec<_>) = objects.drain(..).zip(wanted).partition(|(_, is_wanted)| *is_wanted);
@@ -126,4 +125,9 @@ pub fn clean(object: &mut Value) -> Option<String> {
         _ => return None,
     };
     Some(format!("{kind} {old}"))
+}
+
+/// Of Prometheus's operator, which no cluster here has.
+pub(super) fn is_monitoring(object: &Value) -> bool {
+    text_at(object, "apiVersion").starts_with("monitoring.coreos.com/")
 }

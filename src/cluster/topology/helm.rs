@@ -8,11 +8,12 @@ use anyhow::{Context, Result};
 use futures::future::try_join_all;
 use serde_json::{Value, json};
 
+use super::dump;
 use super::images::{self, CoreDns};
 use crate::cluster::handle::Cluster;
 use crate::cluster::node::Node;
 use crate::dns::manifest::{self, dns, list_at, split_image, text_at};
-use crate::host::Command;
+use crate::host::{Command, Poll, poll_until};
 use crate::scenario::{Chart, Plan};
 
 /// Without the variables that would lead helm past `KUBECONFIG` to another cluster.
@@ -65,12 +66,35 @@ pub(super) async fn install(cluster: &Cluster, chart: &Chart, objects: &[Value],
     if let Some(service) = dns::main_service(objects).filter(|service| service["spec"]["clusterIP"].is_string()) {
         cluster.api.apply(&reservation(service, chart), "").await?;
     }
+    try_join_all(objects.iter().filter(|object| dump::is_monitoring(object)).map(|it| define(cluster, it))).await?;
     let dir = crate::host::scratch_dir()?;
     let program = chart.program.to_str().context("the path of helm is not UTF-8")?;
     let helm = without_plugins(isolated(cluster.kubeconfig()?.command(program)))
         .env("KUBECACHEDIR", dir.path())
         .arg("install");
     with_chart(helm, chart, dir.path())?.deadline(Duration::from_secs(360)).run().await.map(drop)
+}
+
+/// helm leaves nothing out, so the API learns an object's kind. It then stores the object, and nothing reads it.
+async fn define(cluster: &Cluster, object: &Value) -> Result<()> {
+    let (group, version) = text_at(object, "apiVersion").split_once('/').context("the object has no API group")?;
+    let (kind, schema) =
+        (text_at(object, "kind"), json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true}));
+    let plural = format!("{}s", kind.to_lowercase());
+    let definition = json!({
+        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+        "metadata": {"name": format!("{plural}.{group}")},
+        "spec": {
+            "group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural},
+            "versions": [{"name": version, "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}}],
+        },
+    });
+    poll_until(format!("the API knows the kind {kind}"), Duration::from_secs(30), async || {
+        let defined = cluster.api.apply(&definition, "").await?;
+        let is_established = |condition: &Value| condition["type"] == "Established" && condition["status"] == "True";
+        Ok(Poll::when(list_at(&defined, "status/conditions").iter().any(is_established), "it is not established"))
+    })
+    .await
 }
 
 /// Makes an image known on a node by another name as well.

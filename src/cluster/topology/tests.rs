@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use super::adapt::adapt;
 use super::images::{CoreDns, qualified};
 use crate::dns::manifest::{self, dns, text_at};
-use crate::scenario::{Bundle, ClusterSpec, Contents, Installer, IpFamily};
+use crate::scenario::{Address, Bundle, ClusterSpec, Contents, Installer, IpFamily};
 
 const DUMP: &str = include_str!("../../../tests/data/dump.json");
 const RESOLVER: &str = include_str!("../../../tests/data/kustomization/resolver.yaml");
@@ -51,6 +51,16 @@ fn a_dump_loses_what_its_cluster_wrote_and_what_is_not_dns() {
     assert_eq!(Vec::from_iter(dns.borrowed.clone()), ["clusterrole", "clusterrolebinding", "serviceaccount"]);
     assert!(text_at(of_kind(&dns, "ConfigMap"), "data/Corefile").contains("kubernetes cluster.local in-addr.arpa"));
     assert_eq!(dns.notes.len(), 4, "{:#?}", dns.notes);
+}
+
+#[rstest]
+#[case("10.96.0.3", true)]
+#[case("169.254.20.10", true)]
+#[case("10.233.0.3", false)]
+fn pods_are_given_no_address_at_which_nothing_can_answer(#[case] address: &str, #[case] is_taken: bool) {
+    let mut cluster = ClusterSpec { cluster_dns: Some(Address(address.parse().unwrap())), ..ClusterSpec::default() };
+    let outcome = adapt(&mut Contents { keeps_kubeadm: true, ..Contents::default() }, &mut cluster);
+    assert_eq!(outcome.map_err(|refusal| refusal.message.contains("10.96.0.0/16")), is_taken.then_some(()).ok_or(true));
 }
 
 #[rstest]
