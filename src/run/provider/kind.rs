@@ -103,7 +103,10 @@ impl Provider for Kind {
 
     fn lacks(&self, plan: &Plan, capability: Capability) -> Option<String> {
         let lack = match capability {
-            Capability::NetworkPolicy => "has a pod network that enforces no NetworkPolicy",
+            // kindnet filters only the pods of the node that has its host's name, and dnsdrill renames the nodes.
+            Capability::NetworkPolicy => {
+                return Some("the pod network of dnsdrill's clusters enforces none".to_owned());
+            }
             Capability::MemoryLimits => "has no cgroup controllers to enforce limits",
             Capability::Registry => "reaches no registry",
             Capability::Api
@@ -232,4 +235,12 @@ impl OwnCluster<'_> {
         cluster.api.create_namespace(NAMESPACE).await?;
         namespace.create_records().await.map(|()| namespace)
     }
+}
+
+#[cfg(test)]
+#[test]
+fn no_engine_offers_network_policies() {
+    let engine = EngineChoice::Docker;
+    let kind = Kind::new(KindOptions { engine, kubernetes: None, node_image: None, agent_image: None, fresh: false });
+    assert!(kind.lacks(&Plan::new("any"), Capability::NetworkPolicy).is_some());
 }
