@@ -15,3 +15,4 @@ RUN dnsdrill agent-image /agent.tar \
 
 FROM scratch
 COPY --from=build /agent /
+USER 65534

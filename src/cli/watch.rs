@@ -36,9 +36,12 @@ pub struct Args {
     /// Put no probe on this node, and do not judge it; may be repeated
     #[arg(long = "exclude-node", value_name = "NODE")]
     excluded_nodes: Vec<String>,
-    /// Keep samples in an emptyDir even where host paths are allowed
-    #[arg(long)]
+    /// Keep samples in an emptyDir, and mount nothing of a node [default]
+    #[arg(long, overrides_with = "host_path")]
     empty_dir: bool,
+    /// Mount each node's /var/tmp instead, so that samples outlast their pod
+    #[arg(long, overrides_with = "empty_dir")]
+    host_path: bool,
     /// A new or empty folder for the results [default: reports/runs/<time>]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -68,8 +71,8 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
             "a duration under 1s measures nothing that could be judged\n  help: write one such as 10m",
         ));
     }
-    let Args { context, agent_image, excluded_nodes, empty_dir: keeps_off_node_disks, out, .. } = args;
-    let cluster = ExistingOptions { context, agent_image, excluded_nodes, keeps_off_node_disks };
+    let Args { context, agent_image, excluded_nodes, host_path, out, .. } = args;
+    let cluster = ExistingOptions { context, agent_image, excluded_nodes, host_path };
     batch::run(&[plan], clusters::existing(cluster), batch::Options::of_one_run(out, format))
 }
 

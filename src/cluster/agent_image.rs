@@ -7,9 +7,7 @@ use k8s_openapi::api::core::v1::{
 use kube::ResourceExt;
 
 use super::api::PodState;
-use super::payload::{AGENT_DIR, EMPTY_TAG, agent_command, local_image};
-
-const NOBODY: i64 = 65534;
+use super::payload::{AGENT_DIR, EMPTY_TAG, NOBODY, agent_command, local_image};
 
 #[derive(Clone)]
 pub enum AgentImage {
@@ -59,7 +57,8 @@ impl AgentImage {
             termination_grace_period_seconds: Some(1),
             security_context: Some(PodSecurityContext {
                 run_as_non_root: Some(true),
-                run_as_user: Some(NOBODY),
+                // OpenShift admits only the ids that it assigns, so on another's cluster the image names the user.
+                run_as_user: mounts_agent.then_some(NOBODY),
                 seccomp_profile: Some(SeccompProfile { type_: "RuntimeDefault".into(), localhost_profile: None }),
                 ..Default::default()
             }),

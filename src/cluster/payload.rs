@@ -12,6 +12,8 @@ use crate::model::digest;
 pub(super) const AGENT_DIR: &str = "/opt/dnsdrill";
 /// The tag of an image without files, for pods that mount [`AGENT_DIR`] from their node.
 pub(super) const EMPTY_TAG: &str = "empty";
+/// The user of the agent's image, here and in the Dockerfile.
+pub(super) const NOBODY: i64 = 65534;
 /// A script that runs dnsdrill on a node.
 pub(super) const AGENT_ON_NODE: &str = "/opt/dnsdrill/agent";
 const BINARY: &str = "/opt/dnsdrill/dnsdrill";
@@ -92,10 +94,14 @@ impl Payload {
 
     /// Without a name, it is named after its content.
     pub fn image(&self, name: Option<&str>) -> Result<ImageArchive> {
+        self.image_for(NOBODY, name)
+    }
+
+    fn image_for(&self, user: i64, name: Option<&str>) -> Result<ImageArchive> {
         let digest = digest::hex(&self.layer);
         let name = name.map_or_else(|| local_image(&digest[..12]), str::to_owned);
         let config = json!({
-            "architecture": self.architecture, "os": "linux", "config": {"Labels": {"dnsdrill.io/name": name}},
+            "architecture": self.architecture, "os": "linux", "config": {"User": user.to_string(), "Labels": {"dnsdrill.io/name": name}},
             "rootfs": {"type": "layers", "diff_ids": [format!("sha256:{digest}")]},
         });
         let manifest = json!([{"Config": "config.json", "RepoTags": [name], "Layers": ["layer.tar"]}]);
@@ -109,6 +115,6 @@ impl Payload {
 
     pub(super) fn empty_image(&self) -> Result<ImageArchive> {
         let layer = archive::tar([("empty", "")])?.into();
-        Self { layer, ..self.clone() }.image(Some(&local_image(EMPTY_TAG)))
+        Self { layer, ..self.clone() }.image_for(0, Some(&local_image(EMPTY_TAG)))
     }
 }

@@ -41,7 +41,7 @@ fn a_cluster_made_by_hand_is_measured_with_the_least_permissions_and_left_as_it_
     let upgrade = visit("upgrade", "0", "pass");
     assert!(find(&upgrade["streams"], "node", "own-worker")["offMs"].as_f64() > Some(1000.0));
     assert!(upgrade["readyEndpoints"].as_array().unwrap().iter().any(|point| point["ready"].is_null()));
-    assert!(!upgrade["notes"].to_string().contains("emptyDir"));
+    assert!(upgrade["commandExit"] == 0 && !upgrade["notes"].to_string().contains("emptyDir"));
 
     let unprobed = visit("unprobed", "3", "inconclusive");
     assert!(unprobed["reasons"].to_string().contains("its probe never sent a query"));

@@ -125,11 +125,9 @@ impl<'a> Fleet<'a> {
             }
             self.namespace.deploy(&group).await?;
         }
-        if *self.namespace.storage.borrow() == Storage::Pod {
-            let why = if chosen == Storage::Pod { "" } else { "The cluster forbids host paths. " };
-            self.tell(format!(
-                "{why}Samples are kept in an emptyDir: those not yet collected are lost if their pod is deleted."
-            ));
+        if *self.namespace.storage.borrow() != chosen {
+            let loss = "Samples are kept in an emptyDir: those not yet collected are lost if their pod is deleted.";
+            self.tell(format!("The cluster forbids host paths. {loss}"));
         }
         Ok(())
     }

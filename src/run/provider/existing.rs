@@ -24,7 +24,8 @@ pub struct ExistingOptions {
     pub agent_image: Option<String>,
     /// These nodes get no probe, and are not judged.
     pub excluded_nodes: Vec<String>,
-    pub keeps_off_node_disks: bool,
+    /// Samples are kept on the nodes' own disks.
+    pub host_path: bool,
 }
 
 pub struct Existing {
@@ -102,7 +103,7 @@ impl Lease for Tenancy<'_> {
         let image = self.cluster.image(name).await?;
         recorder.amend(|history| history.versions.insert("agentImage".to_owned(), image.name()));
         let (domain, name_servers) = conformance::discover(api, &image, name).await?;
-        let storage = if options.keeps_off_node_disks { Storage::Pod } else { Storage::NodeTemp(name.clone()) };
+        let storage = if options.host_path { Storage::NodeTemp(name.clone()) } else { Storage::Pod };
         let (api, name, storage) = (api.clone(), name.clone(), storage.into());
         let namespace = ProbeNamespace { api, name, domain, name_servers, image, storage, truths: RefCell::default() };
         namespace.create_records().await?;

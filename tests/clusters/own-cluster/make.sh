@@ -4,6 +4,7 @@
 set -euo pipefail
 here=$(dirname "$0")
 kind create cluster --name own --image "$DNSDRILL_NODE_IMAGE" --config "$here/kind.yaml"
+kubectl apply -f "$here/assigned-users.yaml"
 
 corefile='.:53 {\n health {\n lameduck 5s\n }\n ready\n kubernetes shop.internal in-addr.arpa\n cache 30\n}\n'
 kubectl -n kube-system patch configmap coredns --patch "{\"data\": {\"Corefile\": \"$corefile\"}}"
@@ -36,3 +37,7 @@ kubectl -n kube-system create rolebinding dnsdrill --role dnsdrill --serviceacco
 kubectl config set-credentials least --token "$(kubectl create token least)"
 kubectl config set-context least --cluster kind-own --user least
 kubectl -n kube-system rollout status deployment coredns --timeout 2m
+
+# The policy has taken hold.
+chooser='{"spec": {"securityContext": {"runAsUser": 65534}}}'
+[[ $(kubectl run chooser --image none --dry-run=server --overrides "$chooser" 2>&1) == *"assigns user ids"* ]]

@@ -26,7 +26,10 @@ kubectl -n kube-system delete rolebinding dnsdrill
 visit without-role conformance
 kubectl -n kube-system create rolebinding dnsdrill --role dnsdrill --serviceaccount default:least
 
+probes() { kubectl get pods --all-namespaces --selector dnsdrill.io/streams -o yaml; }
+export -f probes
 reinstall() {
+    probes | grep -q hostPath || exit
     saved=$(kubectl -n kube-system get deployment coredns -o yaml)
     kubectl -n kube-system delete deployment coredns
     sleep 9
@@ -35,11 +38,12 @@ reinstall() {
     exit 7
 }
 export -f reinstall
-visit reinstall watch --settle 8s -- bash -c reinstall
+visit reinstall watch --host-path --settle 8s -- bash -c reinstall
 
 # The worker reboots, and the API server restarts with Pod Security turned on.
 upgrade() {
     set -e
+    [[ $(probes) == *emptyDir* && $(probes) != *hostPath* ]]
     docker restart --time 0 own-worker
     docker exec -i own-control-plane tee /etc/kubernetes/pki/admission.yaml >/dev/null <<END
 apiVersion: apiserver.config.k8s.io/v1
@@ -78,7 +82,7 @@ load_agent own-worker
 rm "$out/agent.tar"
 before=$(state)
 # shellcheck disable=SC2016
-visit interrupted watch --agent-image example.org/agent:1 -- sh -c \
+visit interrupted watch --host-path --agent-image example.org/agent:1 -- sh -c \
     '"$0" clean --context least >"$1"; sleep 2; kill -INT $PPID; exec sleep 600' "$dnsdrill" "$out/clean-while-alive.out"
 
 # The second removes what the first has left, and `clean` what the second has.
