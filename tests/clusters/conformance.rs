@@ -25,11 +25,11 @@ fn stock_coredns_passes_every_check_and_every_check_can_fail() {
 
 #[test]
 #[ignore = "makes real clusters"]
-fn a_server_that_reads_only_the_endpoints_api_passes_every_check() {
+fn a_server_that_reads_only_the_endpoints_api_lacks_nothing_but_a_second_family() {
     let result = as_expected(run_aloud(&mut scenario("endpoints-api", "tests/clusters/endpoints-api.yaml")));
-    let checks = result["runs"][0]["checks"].as_array().unwrap();
-    let passed = with_verdict(checks, "pass");
-    assert!(passed.len() == checks.len() && passed.contains("headless-aaaa"), "{passed:?}");
+    let checks = |run: usize| result["runs"][run]["checks"].as_array().unwrap();
+    assert!(with_verdict(checks(0), "fail").is_empty() && with_verdict(checks(0), "pass").contains("headless-a"));
+    assert!(with_verdict(checks(1), "fail").contains("headless-aaaa"));
 }
 
 #[test]

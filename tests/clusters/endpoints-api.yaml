@@ -1,8 +1,9 @@
 apiVersion: dnsdrill/v1
 kind: Scenario
 name: endpoints-api
-summary: A server that reads only the Endpoints API conforms. CoreDNS is one if it takes Kubernetes for 1.18.
-cluster: {workers: 0, ipFamily: dual}
+summary: A server that reads only the Endpoints API conforms, in one family. CoreDNS is one if it takes Kubernetes for 1.18.
+params: {lacking: []}
+cluster: {workers: 0}
 probes: []
 slo: []
 
@@ -21,4 +22,12 @@ steps:
   - rolloutRestart: {object: deployment/coredns}
   - waitFor: {rollout: deployment/coredns}
   - waitFor: {log: Watching Endpoints instead of EndpointSlices, pods: dns}
-  - conformance: {strict: true}
+  - conformance: {strict: true, expectFail: $(lacking)}
+
+variants:
+  ipv4:
+    default: true
+  dual-stack:
+    cluster: {workers: 0, ipFamily: dual}
+    params:
+      lacking: [headless-aaaa, hostname-aaaa, headless-ptr6, publish-not-ready, pod-subdomain]

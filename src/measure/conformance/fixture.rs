@@ -178,12 +178,13 @@ impl<'a> Fixture<'a> {
         self.api.of().apply(&self.endpoints(name, slices), self.namespace).await.map(drop)
     }
 
-    /// The same in the older API, which is all that kube-dns and CoreDNS before 1.8.1 read.
+    /// The same in the older API, which is all that kube-dns and CoreDNS before 1.8.1 read. For real pods it
+    /// holds the primary family alone, so a server must get no more from it here.
     fn endpoints(&self, service: &str, slices: &[Vec<Member>]) -> Endpoints {
         let members: BTreeSet<&Member> = slices.iter().flatten().collect();
-        let addresses = |family, ready| {
+        let addresses = |ready| {
             let address = |member: &&Member| EndpointAddress {
-                ip: self.address(family, member.number).to_string(),
+                ip: self.address(self.primary(), member.number).to_string(),
                 hostname: member.hostname.clone(),
                 ..Default::default()
             };
@@ -195,16 +196,16 @@ impl<'a> Fixture<'a> {
             port: port.into(),
             app_protocol: None,
         };
-        let subset = |family| EndpointSubset {
-            addresses: addresses(family, true),
-            not_ready_addresses: addresses(family, false),
+        let subset = EndpointSubset {
+            addresses: addresses(true),
+            not_ready_addresses: addresses(false),
             ports: Some(PORTS.map(port).into()),
         };
         // The cluster would otherwise write slices of its own for them.
         let labels = Some([("endpointslice.kubernetes.io/skip-mirror".into(), "true".into())].into());
         Endpoints {
             metadata: ObjectMeta { name: Some(service.into()), labels, ..Default::default() },
-            subsets: Some(self.families(service).into_iter().map(subset).collect()),
+            subsets: Some(vec![subset]),
         }
     }
 
