@@ -27,7 +27,7 @@ pub async fn run(args: Args, format: Format) -> Result<Exit> {
         }
     };
     let image = Payload::pack().await?.image(args.name.as_ref().map(tagged).as_deref())?;
-    let (path, name) = (args.file.display(), &image.name);
+    let (path, name) = (args.file.display(), &image.names[0]);
     let mut file = File::create_new(&args.file)
         .map_err(|error| bad_input(format!("cannot create {path}: {error}\n  help: name a new file")))?;
     file.write_all(&image.bytes).with_context(|| format!("cannot write {path}"))?;

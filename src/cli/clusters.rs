@@ -1,5 +1,7 @@
 //! The flags that choose where a command's clusters come from.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 
 use super::exit::bad_input;
@@ -26,15 +28,36 @@ pub struct Clusters {
     /// The agent's image, for nodes that cannot run this binary. For new clusters it may be an archive
     #[arg(long, value_name = "REF")]
     pub agent_image: Option<String>,
+    /// Put the images of this file from `docker save`, or of this OCI layout, on every node; may be repeated
+    #[arg(long = "load-image", value_name = "ARCHIVE")]
+    image_archives: Vec<PathBuf>,
+    /// Run this build as the cluster's CoreDNS
+    #[arg(long, value_name = "PATH")]
+    coredns_binary: Option<PathBuf>,
+    /// Let the CoreDNS at hand run in place of a version that cannot be had
+    #[arg(long)]
+    coredns_stand_in: bool,
     /// Where the clusters run
     #[arg(long, value_enum, default_value_t = EngineChoice::Auto)]
     engine: EngineChoice,
 }
 
 impl Clusters {
+    pub fn options(self) -> KindOptions {
+        KindOptions {
+            engine: self.engine,
+            kubernetes: self.kubernetes,
+            node_image: self.node_image,
+            agent_image: self.agent_image,
+            fresh: self.fresh,
+            image_archives: self.image_archives,
+            coredns_binary: self.coredns_binary,
+            coredns_stand_in: self.coredns_stand_in,
+        }
+    }
+
     pub fn provider(self) -> Kind {
-        let Self { kubernetes, node_image, agent_image, engine, fresh, .. } = self;
-        Kind::new(KindOptions { engine, kubernetes, node_image, agent_image, fresh })
+        Kind::new(self.options())
     }
 }
 

@@ -2,19 +2,30 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::batch;
 use super::clusters::{self, Clusters};
 use super::exit::{Exit, bad_input};
 use super::params::{key_and_value, require_declared};
 use super::print::Format;
 use super::topology::TopologyArgs;
+use super::{batch, dry_run};
 use crate::model::Span;
 use crate::run::provider::ExistingOptions;
 use crate::scenario::step::{Arguments, Conformance};
 use crate::scenario::{IpFamily, Plan, ProxyMode};
 
-const FOR_NEW_CLUSTERS: [&str; 7] =
-    ["keep", "kubernetes", "node_image", "engine", "TopologyArgs", "ip_family", "proxy_mode"];
+const FOR_NEW_CLUSTERS: [&str; 11] = [
+    "keep",
+    "kubernetes",
+    "node_image",
+    "engine",
+    "TopologyArgs",
+    "ip_family",
+    "proxy_mode",
+    "image_archives",
+    "coredns_binary",
+    "coredns_stand_in",
+    "dry_run",
+];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,6 +38,9 @@ pub struct Args {
     /// How long a change to a record may take to show
     #[arg(long, value_name = "D", default_value_t = Conformance::default().within)]
     within: Span,
+    /// Validate, and print the plan for a new cluster; start nothing
+    #[arg(long)]
+    dry_run: bool,
     /// A new or empty folder for the results [default: reports/runs/<time>]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -56,5 +70,8 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
     }
     let plans = [plan.resolve(&args.topology.choice(), &args.overrides).map_err(bad_input)?];
     require_declared(&args.overrides, &plans)?;
+    if args.dry_run {
+        return dry_run::run(&plans, &args.clusters.options(), format);
+    }
     batch::run(&plans, async { Ok(args.clusters.provider()) }, one_run)
 }

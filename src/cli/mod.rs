@@ -8,6 +8,7 @@ mod clusters;
 mod completions;
 mod conformance;
 mod doctor;
+mod dry_run;
 mod exit;
 mod limits;
 mod list;

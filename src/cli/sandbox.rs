@@ -6,7 +6,7 @@ use nix::sys::signal::kill;
 use nix::unistd::Pid;
 
 use super::exit::{Exit, bad_input};
-use crate::cluster::kind::{EngineChoice, Session};
+use crate::cluster::kind::{ChosenEngine, EngineChoice, Session};
 use crate::host::{Interrupt, Screen, exit_code};
 use crate::run::provider::DEFAULT_KUBERNETES;
 use crate::scenario::KubernetesVersion;
@@ -32,7 +32,11 @@ pub async fn run(args: Args, interrupt: &Interrupt) -> Result<Exit> {
 
 async fn inside(session: &mut Session, args: Args, interrupt: &Interrupt) -> Result<Exit> {
     interrupt
-        .or_cancel(session.start(EngineChoice::Sandbox, &[args.kubernetes], &Screen::new().job("dnsdrill")))
+        .or_cancel(session.start(
+            ChosenEngine::of(EngineChoice::Sandbox).await,
+            &[args.kubernetes],
+            &Screen::new().job("dnsdrill"),
+        ))
         .await?;
 
     // Unlike the harness's own children it stays in our process group, where it can use the terminal.

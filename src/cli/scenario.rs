@@ -2,20 +2,16 @@ use std::num::{NonZeroU16, NonZeroUsize};
 use std::path::PathBuf;
 
 use anyhow::Result;
-use serde_json::json;
 
-use super::batch;
 use super::clusters::Clusters;
 use super::exit::{Exit, bad_input};
 use super::params::{key_and_value, require_declared};
-use super::print::{Format, print_either};
-use super::runtime::with_runtime;
+use super::print::Format;
 use super::topology::TopologyArgs;
-use crate::host::Screen;
-use crate::model::secret::hide;
-use crate::model::text::{self, printable};
+use super::{batch, dry_run};
+use crate::model::text;
 use crate::run::default_jobs;
-use crate::scenario::{Action, Plan, Scenario, Source};
+use crate::scenario::{Plan, Scenario, Source};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -52,18 +48,7 @@ pub struct Args {
 pub fn run(args: Args, format: Format) -> Result<Exit> {
     let plans = plans(&args)?;
     if args.dry_run {
-        return with_runtime(async |interrupt| {
-            let prepared =
-                interrupt.or_cancel(crate::cluster::topology::prepare(&plans, &Screen::new().job("dnsdrill"))).await?;
-            // What is printed is what was asked for. Read again, it is fitted to its cluster again.
-            let shown = |(plan, prepared): (&Plan, &Plan)| Plan {
-                dns: prepared.dns.clone(),
-                skip: prepared.skip.clone(),
-                ..plan.clone()
-            };
-            dry_run(&plans.iter().zip(&prepared.plans).map(shown).collect::<Vec<_>>(), format)
-                .map(|()| Exit::AsExpected)
-        });
+        return dry_run::run(&plans, &args.clusters.options(), format);
     }
     let plans: Vec<Plan> = plans.iter().flat_map(|plan| plan.repeated(args.repeat.get())).collect();
     let jobs = args.jobs.map_or_else(default_jobs, usize::from);
@@ -97,32 +82,4 @@ fn plans(args: &Args) -> Result<Vec<Plan>> {
 
     require_declared(&args.overrides, &plans)?;
     Ok(plans)
-}
-
-/// Each plan as a scenario file of its own, under an outline in comments.
-fn dry_run(plans: &[Plan], format: Format) -> Result<()> {
-    plans.iter().for_each(Plan::learn_secrets);
-    let document = |plan: &Plan| {
-        let skip = plan.skip.iter().map(|reason| format!("skipped: {reason}"));
-        let objects = plan.dns.objects().map(|object| format!("topology: {}", crate::dns::manifest::title(object)));
-        let notes = plan.dns.notes.iter().map(|note| format!("topology: {note}"));
-        let setup =
-            skip.chain(objects).chain(notes).chain(plan.setup.iter().map(|step| format!("setup: {}", step.action)));
-        let steps = plan.steps.iter().enumerate().map(|(index, step)| format!("{}. {}", index + 1, step.action));
-        let title = format!("{}, expected to {}", plan.title(), plan.expect.verdict());
-        let outline: String =
-            setup.chain(steps).map(|line| format!("#   {}\n", printable(&hide(&line)).replace('\n', "\\n"))).collect();
-        format!("---\n# {title}\n{outline}{}", plan.redacted_yaml())
-    };
-    let described = |plan: &Plan| {
-        let actions = plan.setup.iter().chain(&plan.steps).map(|step| &step.action);
-        let commands: Vec<_> =
-            actions.filter(|it| matches!(it, Action::Run(_))).map(|it| hide(&it.to_string())).collect();
-        json!({"scenario": plan.name, "variant": plan.variant, "params": plan.redacted_params(), "commands": commands, "plan": plan.redacted_json()})
-    };
-    print_either(
-        format,
-        &plans.iter().map(document).collect::<String>(),
-        json!({"plans": plans.iter().map(described).collect::<Vec<_>>()}),
-    )
 }

@@ -4,6 +4,7 @@ mod agent_image;
 mod api;
 pub mod capabilities;
 mod handle;
+pub mod images;
 pub mod kind;
 mod node;
 mod payload;

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 use serde_json::json;
 
+use super::images::{ImageArchive, SharedObject, architecture, shared_objects};
 use crate::host::{Command, archive};
 use crate::model::digest;
 
@@ -39,24 +40,9 @@ pub struct Payload {
     pub(super) architecture: String,
 }
 
-pub struct ImageArchive {
-    pub name: String,
-    /// As `docker save` would write it.
-    pub bytes: Bytes,
-}
-
 /// The name of an agent's image that is in no registry.
 pub(super) fn local_image(tag: &str) -> String {
     format!("dnsdrill.local/agent:{tag}")
-}
-
-/// This machine's architecture, as images name it.
-fn architecture() -> &'static str {
-    match std::env::consts::ARCH {
-        "x86_64" => "amd64",
-        "aarch64" => "arm64",
-        other => other,
-    }
 }
 
 impl Payload {
@@ -65,21 +51,12 @@ impl Payload {
             cfg!(all(target_os = "linux", target_env = "gnu")),
             "this dnsdrill is not built for Linux with glibc, so it cannot be the agent\n  help: {BUILD_AN_IMAGE}"
         );
-        // Asked so, the loader lists what it would load instead of running the program.
-        let listing = Command::new("/proc/self/exe")
-            .env("LD_TRACE_LOADED_OBJECTS", "1")
-            .configure(|command| command.env_remove("LD_PRELOAD"));
-        let listing = listing.run().await?;
+        let shared = shared_objects(Command::new("/proc/self/exe")).await?;
+        ensure!(shared.iter().any(|object| object.name.is_none()), "cannot find this program's loader");
+        let place =
+            |object: &SharedObject| object.name.as_ref().map_or(LOADER.to_owned(), |it| format!("{LIBRARIES}/{it}"));
         let mut paths = vec![(BINARY.to_owned(), "/proc/self/exe")];
-        for line in listing.lines().filter_map(|line| Some(line.trim().rsplit_once(" (")?.0)) {
-            match line.split_once(" => ") {
-                Some((name, path)) if !name.starts_with('/') => paths.push((format!("{LIBRARIES}/{name}"), path)),
-                Some((_, path)) => paths.push((LOADER.to_owned(), path)),
-                None if line.starts_with('/') => paths.push((LOADER.to_owned(), line)),
-                None => {}
-            }
-        }
-        ensure!(paths.iter().any(|(target, _)| target == LOADER), "cannot find this program's loader in {listing:?}");
+        paths.extend(shared.iter().map(|object| (place(object), object.path.as_str())));
         // Before glibc 2.34, `getaddrinfo` loads these when it is first called.
         let beside_libc = paths.iter().filter_map(|(_, path)| path.strip_suffix("libc.so.6"));
         let optional: Vec<(&str, String)> =
@@ -98,21 +75,12 @@ impl Payload {
     }
 
     fn image_for(&self, user: i64, name: Option<&str>) -> Result<ImageArchive> {
-        let digest = digest::hex(&self.layer);
-        let name = name.map_or_else(|| local_image(&digest[..12]), str::to_owned);
-        let config = json!({
-            "architecture": self.architecture, "os": "linux", "config": {"User": user.to_string(), "Labels": {"dnsdrill.io/name": name}},
-            "rootfs": {"type": "layers", "diff_ids": [format!("sha256:{digest}")]},
-        });
-        let manifest = json!([{"Config": "config.json", "RepoTags": [name], "Layers": ["layer.tar"]}]);
-        let bytes = archive::tar([
-            ("layer.tar", &self.layer[..]),
-            ("config.json", config.to_string().as_bytes()),
-            ("manifest.json", manifest.to_string().as_bytes()),
-        ])?;
-        Ok(ImageArchive { name, bytes: bytes.into() })
+        let name = name.map_or_else(|| local_image(&digest::hex(&self.layer)[..12]), str::to_owned);
+        let config = json!({"User": user.to_string(), "Labels": {"dnsdrill.io/name": name}});
+        ImageArchive::of_layer(&name, &self.architecture, config, &self.layer)
     }
 
+    /// Its user is root, for the pods that clear their security context. The others name a user.
     pub(super) fn empty_image(&self) -> Result<ImageArchive> {
         let layer = archive::tar([("empty", "")])?.into();
         Self { layer, ..self.clone() }.image_for(0, Some(&local_image(EMPTY_TAG)))

@@ -34,7 +34,6 @@ impl KubeadmDns {
 
 impl Blueprint<'_> {
     pub(super) fn check(&self) -> Result<()> {
-        self.image.check_coredns(self.spec)?;
         ensure!(
             !(self.image.is_offline() && self.mounts_host_paths()),
             "the kind file has extraMounts, and the sandbox sees no file of this machine\n  help: use Docker, or remove them"
@@ -42,9 +41,10 @@ impl Blueprint<'_> {
         Ok(())
     }
 
-    /// Whether kubeadm's DNS pods come up with no help from the topology. Its Corefile is too new for the sandbox's.
+    /// Whether kubeadm's DNS pods come up with no help from the topology. Its Corefile may be too new for our choice.
     pub(super) fn runs_kubeadm_dns(&self) -> bool {
-        self.kubeadm_dns == KubeadmDns::Kept || self.kubeadm_dns == KubeadmDns::Reconfigured && !self.image.is_offline()
+        let is_kubeadms_choice = self.image.supply.running_coredns(self.spec).is_none();
+        self.kubeadm_dns == KubeadmDns::Kept || self.kubeadm_dns == KubeadmDns::Reconfigured && is_kubeadms_choice
     }
 
     pub(super) fn mounts_host_paths(&self) -> bool {

@@ -38,7 +38,7 @@ pub fn kind(spec: &ClusterSpec, image: &NodeImage, api_port: u16) -> Value {
     let mut config = json!({
         "kind": "Cluster",
         "apiVersion": "kind.x-k8s.io/v1alpha4",
-        "networking": {"apiServerPort": api_port, "podSubnet": POD_RANGE, "disableDefaultCNI": image.offline.is_some()},
+        "networking": {"apiServerPort": api_port, "podSubnet": POD_RANGE, "disableDefaultCNI": image.is_offline()},
         "nodes": spec.nodes().into_iter().map(node).collect::<Vec<_>>(),
         "kubeadmConfigPatches": patches(spec, image).iter().map(Value::to_string).collect::<Vec<_>>(),
     });
@@ -50,7 +50,7 @@ pub fn kind(spec: &ClusterSpec, image: &NodeImage, api_port: u16) -> Value {
     };
     json_patch::merge(&mut config["networking"], &networking);
     json_patch::merge(&mut config["networking"], &json!({"kubeProxyMode": spec.proxy_mode}));
-    if image.offline.is_some() {
+    if image.is_offline() {
         config["featureGates"] = json!({"KubeletInUserNamespace": true});
     }
     if let Some(range) = spec.service_range.filter(|_| spec.ip_family != Some(IpFamily::Ipv6)) {
@@ -70,8 +70,7 @@ fn patches(spec: &ClusterSpec, image: &NodeImage) -> Vec<Value> {
     let mut kubelet = json!({"kind": "KubeletConfiguration", "resolvConf": format!("/etc/dnsdrill/{file}")});
     let mut proxy = json!({"kind": "KubeProxyConfiguration"});
 
-    let only_coredns = image.offline.as_ref().map(|offline| offline.coredns);
-    if let Some(version) = spec.coredns.map(|pinned| pinned.0).or(only_coredns) {
+    if let Some(version) = image.supply.declared_coredns(spec) {
         cluster["dns"]["imageTag"] = format!("v{version}").into();
     }
     if let Some(address) = spec.cluster_dns {
@@ -88,8 +87,8 @@ fn patches(spec: &ClusterSpec, image: &NodeImage) -> Vec<Value> {
             cluster["apiServer"]["extraArgs"][flag] = toleration.0.as_secs().to_string().into();
         }
     }
-    if let Some(offline) = &image.offline {
-        cluster["etcd"]["local"]["imageTag"] = offline.etcd.as_str().into();
+    if let Some(tag) = &image.offline_etcd {
+        cluster["etcd"]["local"]["imageTag"] = tag.as_str().into();
         // A user namespace has no cgroup controllers, and may not set conntrack's time-outs.
         let without_controllers = json!({"cgroupDriver": "cgroupfs", "cgroupRoot": "", "cgroupsPerQOS": false, "enforceNodeAllocatable": ["none"]});
         json_patch::merge(&mut kubelet, &without_controllers);

@@ -1,5 +1,5 @@
-//! Uses the seconds between `kubeadm init` and the start of its DNS pods, so that they come up at the first try in the
-//! sandbox. Otherwise they crash on a Corefile that is too new for them, or ask for the API before kube-proxy is up.
+//! Uses the seconds between `kubeadm init` and the start of its DNS pods, so that a CoreDNS of our choice comes up at the
+//! first try. Otherwise it crashes on a Corefile that is too new for it, or asks for the API before kube-proxy is up.
 
 use std::time::Duration;
 
@@ -19,7 +19,7 @@ const DEADLINE: Duration = Duration::from_secs(600);
 impl ClusterHandle {
     /// To be run beside kind.
     pub(super) async fn give_dns_a_head_start(&self, spec: &ClusterSpec, image: &NodeImage) -> Result<()> {
-        let Some(offline) = &image.offline else { return Ok(()) };
+        let Some(version) = image.supply.running_coredns(spec) else { return Ok(()) };
         let node = config::container_name(&self.id, spec, spec.nodes()[0]);
         let on_node = || self.engine.docker().args(["exec", &node]);
         let booted = async || Ok(Poll::when(self.engine.has_booted(&node).await?, "systemd is starting"));
@@ -31,7 +31,7 @@ impl ClusterHandle {
         };
         let config_map = |verb| kubectl(verb, "configmap/coredns", SYSTEM_NAMESPACE);
         let text = String::from_utf8(config_map("get").arg("--output=jsonpath={.data.Corefile}").bytes().await?)?;
-        let patch = json!({"data": {"Corefile": corefile::fit(&text, offline.coredns)?}});
+        let patch = json!({"data": {"Corefile": corefile::fit(&text, version)?}});
         config_map("patch").args(["--type=merge", "--patch", &patch.to_string()]).run().await?;
 
         let api =

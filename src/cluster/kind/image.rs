@@ -1,19 +1,20 @@
-//! The image that nodes start from: a kind node image, with the agent and the files of harness/node/root on top.
+//! The image that nodes start from: a kind node image, with the agent, the files of harness/node/root and the
+//! user's own images on top.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use super::engine::Engine;
+use crate::cluster::images::{ImageSupply, LoadedImages};
 use crate::cluster::payload::{self, Payload};
 use crate::cluster::sandbox::{IMAGE_LABEL_COREDNS, IMAGE_LABEL_ETCD};
-use crate::dns::corefile::Version;
 use crate::host::{Progress, archive};
 use crate::model::text;
 use crate::model::{assets, digest};
-use crate::scenario::{ClusterSpec, KubernetesVersion};
+use crate::scenario::KubernetesVersion;
 
 /// The images of kind 0.31, by minor release.
 const KINDEST_NODE: [(u16, &str); 3] = [
@@ -63,16 +64,18 @@ pub struct NodeImage {
     /// A name can come to stand for another image.
     pub(super) base_id: String,
     pub(super) reference: String,
-    /// Set for the sandbox's image, on whichever engine it runs.
-    pub(super) offline: Option<Offline>,
+    /// The tag of etcd in the sandbox's image, on whichever engine that runs.
+    pub(super) offline_etcd: Option<String>,
+    pub supply: ImageSupply,
     pub payload: Payload,
 }
 
-/// An image that runs in a user namespace and pulls nothing.
-#[derive(Clone)]
-pub(super) struct Offline {
-    pub coredns: Version,
-    pub etcd: String,
+/// What is put on top of a kind node image.
+pub struct Additions<'a> {
+    pub payload: &'a Payload,
+    pub images: &'a LoadedImages,
+    /// What the nodes could run if they had a registry.
+    pub supply: &'a ImageSupply,
 }
 
 impl NodeImage {
@@ -81,7 +84,7 @@ impl NodeImage {
         engine: &Engine,
         base: &str,
         owner: &str,
-        payload: &Payload,
+        Additions { payload, images, supply }: &Additions<'_>,
         progress: &Progress,
     ) -> Result<Self> {
         let details = obtain(engine, "node image", base, progress).await?;
@@ -92,10 +95,8 @@ impl NodeImage {
             payload::BUILD_AN_IMAGE
         );
         let label = |name: &str| details.config.labels.as_ref()?.get(name);
-        let offline = match label(IMAGE_LABEL_COREDNS).zip(label(IMAGE_LABEL_ETCD)) {
-            Some((coredns, etcd)) => Some(Offline { coredns: coredns.parse()?, etcd: etcd.to_owned() }),
-            None => None,
-        };
+        let (offline_etcd, mut supply) = (label(IMAGE_LABEL_ETCD).cloned(), (*supply).clone());
+        supply.offline = label(IMAGE_LABEL_COREDNS).map(|version| version.parse()).transpose()?;
 
         progress.begin(format!("adding the agent to {base}"));
         let reference = format!("{owner}:{}", &digest::hex(base.as_bytes())[..12]);
@@ -104,33 +105,24 @@ impl NodeImage {
         for files in [payload.layer.clone(), archive::tar(assets::harness_tree("node/root"))?.into()] {
             engine.finish(engine.unpack_in(&container, files)).await?;
         }
+        for files in images.node_files() {
+            engine.finish(engine.unpack_in(&container, files?)).await?;
+        }
         // The image inherits the container's label.
         engine.finish(engine.docker().args(["commit", &container, &reference])).await?;
         engine.finish(engine.docker().args(["rm", "--volumes", &container])).await?;
-        Ok(Self { base: base.to_owned(), base_id: details.id, reference, offline, payload: payload.clone() })
+        Ok(Self {
+            base: base.to_owned(),
+            base_id: details.id,
+            reference,
+            offline_etcd,
+            supply,
+            payload: (*payload).clone(),
+        })
     }
 
     /// Whether its nodes run in a user namespace and pull nothing.
     pub fn is_offline(&self) -> bool {
-        self.offline.is_some()
-    }
-
-    /// The CoreDNS that runs under the name of another version, if the one that was asked for cannot be had.
-    pub fn coredns_stand_in(&self, spec: &ClusterSpec) -> Option<Version> {
-        self.offline
-            .as_ref()
-            .map(|offline| offline.coredns)
-            .filter(|only| spec.coredns.is_some_and(|wanted| wanted.0 != *only))
-    }
-
-    pub(super) fn check_coredns(&self, spec: &ClusterSpec) -> Result<()> {
-        match (self.coredns_stand_in(spec), spec.coredns) {
-            (Some(only), Some(wanted)) if spec.coredns_stand_in.is_none_or(|allowed| allowed.0 != only) => bail!(
-                "the scenario needs CoreDNS {wanted}, and {} has only {only}\n  \
-                 help: use Docker with a registry, or allow `corednsStandIn: {only}` under `cluster`",
-                self.base
-            ),
-            _ => Ok(()),
-        }
+        self.supply.offline.is_some()
     }
 }

@@ -28,6 +28,6 @@ pub use config::DOMAIN;
 pub use doctor::diagnose;
 pub use engine::Engine;
 pub use handle::ClusterHandle;
-pub use image::NodeImage;
+pub use image::{Additions, NodeImage};
 pub use obtain::Order;
-pub use session::{EngineChoice, Session};
+pub use session::{ChosenEngine, EngineChoice, Session};

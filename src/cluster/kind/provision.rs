@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::rc::Rc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use futures::future::try_join_all;
 use ipnet::IpNet;
 use k8s_openapi::api::core::v1::Node;
@@ -16,12 +16,13 @@ use super::node::KindNode;
 use super::running::KindCluster;
 use crate::cluster::api::NodeState;
 use crate::cluster::capabilities::{Firewall, Power, Shell};
+use crate::cluster::images::coredns_image;
 use crate::host::{Poll, archive, poll_until};
 
 const DEADLINE: Duration = Duration::from_secs(120);
+const IMPORT_DEADLINE: Duration = Duration::from_secs(600);
 /// Streamed to containerd, since `kind load` fails with some versions of Docker.
 pub(super) const IMPORT_IMAGE: [&str; 6] = ["ctr", "--namespace", "k8s.io", "images", "import", "-"];
-const COREDNS_REPOSITORY: &str = "registry.k8s.io/coredns/coredns";
 
 impl KindCluster {
     pub async fn provision(&self, image: &NodeImage) -> Result<()> {
@@ -79,14 +80,17 @@ impl KindCluster {
         try_join_all(self.nodes.iter().filter(|node| node.is_on()).map(configure)).await.map(drop)
     }
 
-    /// The image of the agent's pods, and the name of a CoreDNS that has a stand-in.
+    /// The image of the agent's pods, the user's own, and the name of a CoreDNS that has a stand-in.
     pub(super) async fn add_images(&self, image: &NodeImage) -> Result<()> {
         let empty = image.payload.empty_image()?.bytes;
         let add = async |node: &Rc<KindNode>| {
             node.command(&IMPORT_IMAGE)?.input(empty.clone()).run().await?;
-            if let Some((real, declared)) = image.coredns_stand_in(&self.spec).zip(self.spec.coredns) {
-                let (real, declared) =
-                    (format!("{COREDNS_REPOSITORY}:v{real}"), format!("{COREDNS_REPOSITORY}:v{declared}"));
+            if image.supply.loaded().next().is_some() {
+                let import = node.command(&["dnsdrill-import-images"])?.deadline(IMPORT_DEADLINE);
+                import.run().await.context("a node cannot import the images that were given")?;
+            }
+            if let Some((real, declared)) = image.supply.stand_in(&self.spec).zip(self.spec.coredns) {
+                let (real, declared) = (coredns_image(real), coredns_image(declared.0));
                 node.run(&["ctr", "--namespace", "k8s.io", "images", "tag", &real, &declared]).await?;
             }
             anyhow::Ok(())

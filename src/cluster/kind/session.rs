@@ -5,14 +5,13 @@ use std::env;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 
 use super::engine::{Engine, Settings};
 use super::handle::{ClusterHandle, require_room};
-use super::image::{self, NodeImage};
+use super::image::{self, Additions, NodeImage};
 use super::leftovers;
 use super::snapshot::SnapshotStore;
-use crate::cluster::payload::Payload;
 use crate::cluster::sandbox::{self, Contents, Program, Sandbox, prerequisites};
 use crate::host::{Cache, Progress, Workspace, archive, reap_killed};
 use crate::model::assets;
@@ -20,12 +19,30 @@ use crate::scenario::KubernetesVersion;
 
 const KIND_TOOLS: &str = "kind-tools";
 
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
 pub enum EngineChoice {
     /// Docker if it answers, and otherwise the sandbox
+    #[default]
     Auto,
     Docker,
     Sandbox,
+}
+
+/// The engine that a command would use. Choosing it starts nothing.
+pub struct ChosenEngine {
+    choice: EngineChoice,
+    /// The user's, if it was looked for.
+    docker: Option<Result<Engine>>,
+}
+
+impl ChosenEngine {
+    pub async fn of(choice: EngineChoice) -> Self {
+        Self { choice, docker: if choice == EngineChoice::Sandbox { None } else { Some(Engine::detect().await) } }
+    }
+
+    pub fn is_sandbox(&self) -> bool {
+        self.choice != EngineChoice::Docker && !matches!(self.docker, Some(Ok(_)))
+    }
 }
 
 pub struct Session {
@@ -49,22 +66,16 @@ impl Session {
         })
     }
 
-    /// Chooses the engine, and starts it if it is the sandbox. This thread then stays in the sandbox's network.
+    /// Starts the engine if it is the sandbox. This thread then stays in the sandbox's network.
     pub async fn start(
         &mut self,
-        choice: EngineChoice,
+        chosen: ChosenEngine,
         versions: &[KubernetesVersion],
         progress: &Progress,
     ) -> Result<()> {
-        let docker = match choice {
-            EngineChoice::Auto => Engine::detect().await.ok(),
-            EngineChoice::Docker => Some(
-                Engine::detect()
-                    .await
-                    .map_err(|error| anyhow::anyhow!("{error:#}\n  help: start Docker, or use --engine sandbox"))?,
-            ),
-            EngineChoice::Sandbox => None,
-        };
+        let (choice, is_sandbox) = (chosen.choice, chosen.is_sandbox());
+        let docker = chosen.docker.filter(|_| !is_sandbox).transpose();
+        let docker = docker.map_err(|error| anyhow!("{error:#}\n  help: start Docker, or use --engine sandbox"))?;
         leftovers::remove_dead(&self.cache, progress).await?;
         let mut settings = Settings { owner: self.workspace.dir().display().to_string(), ..Settings::default() };
         if let Some(docker) = docker {
@@ -128,8 +139,8 @@ impl Session {
         if self.sandbox.is_some() { sandbox::node_image(version) } else { image::kindest_node(version) }
     }
 
-    pub async fn node_image(&self, base: &str, payload: &Payload, progress: &Progress) -> Result<NodeImage> {
-        NodeImage::derive(self.engine()?, base, &self.workspace.name(), payload, progress).await
+    pub async fn node_image(&self, base: &str, additions: &Additions<'_>, progress: &Progress) -> Result<NodeImage> {
+        NodeImage::derive(self.engine()?, base, &self.workspace.name(), additions, progress).await
     }
 
     pub async fn versions(&self) -> Result<BTreeMap<String, String>> {

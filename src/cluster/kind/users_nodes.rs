@@ -43,7 +43,7 @@ pub async fn load(api: &Api, tag: &str) -> Result<Option<AgentImage>> {
         command.input(image.bytes.clone()).run()
     };
     try_join_all(containers.iter().map(import)).await?;
-    Ok(Some(AgentImage::Loaded(image.name)))
+    Ok(Some(AgentImage::Loaded(local_image(tag))))
 }
 
 pub async fn unload(api: &Api, tag: &str) -> Result<()> {

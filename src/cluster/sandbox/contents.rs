@@ -23,7 +23,7 @@ pub const IMAGE_LABEL_COREDNS: &str = "dnsdrill.io/coredns";
 pub const IMAGE_LABEL_ETCD: &str = "dnsdrill.io/etcd";
 
 const KUBERNETES: [&str; 2] = ["1.33.4", "1.34.3"];
-const COREDNS: &str = "1.8.4";
+pub const COREDNS: &str = "1.8.4";
 const ETCD: &str = "3.5.16-0";
 const KIND: &str = "0.31.0";
 /// The name under which that kind asks for its load balancer.

@@ -1,5 +1,6 @@
 //! Installs a chart with the real helm, and lets a step upgrade it.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::path::Path;
 use std::time::Duration;
@@ -10,7 +11,9 @@ use serde_json::{Value, json};
 
 use super::dump;
 use super::images::{self, CoreDns};
+use crate::cluster::api::ObjectId;
 use crate::cluster::handle::Cluster;
+use crate::cluster::images::qualified;
 use crate::cluster::node::Node;
 use crate::dns::manifest::{self, dns, list_at, split_image, text_at};
 use crate::host::{Command, Poll, poll_until};
@@ -58,7 +61,7 @@ pub(super) async fn install(cluster: &Cluster, chart: &Chart, objects: &[Value],
     let rendered = objects.iter().flat_map(images::containers).map(|container| text_at(container, "image"));
     // One that is named with its tag may come with an upgrade.
     let announced = coredns.swaps.keys().map(String::as_str).filter(|old| !split_image(old).1.is_empty());
-    for old in rendered.chain(announced).collect::<std::collections::BTreeSet<_>>() {
+    for old in rendered.chain(announced).collect::<BTreeSet<_>>() {
         if let Some(new) = coredns.replacement(old).filter(|new| *new != old) {
             try_join_all(cluster.nodes.iter().map(|node| alias(node, new, old))).await?;
         }
@@ -66,7 +69,10 @@ pub(super) async fn install(cluster: &Cluster, chart: &Chart, objects: &[Value],
     if let Some(service) = dns::main_service(objects).filter(|service| service["spec"]["clusterIP"].is_string()) {
         cluster.api.apply(&reservation(service, chart), "").await?;
     }
-    try_join_all(objects.iter().filter(|object| dump::is_monitoring(object)).map(|it| define(cluster, it))).await?;
+    let monitoring = objects.iter().filter(|object| dump::is_monitoring(object));
+    let kinds: BTreeSet<_> =
+        monitoring.map(|object| (text_at(object, "apiVersion"), text_at(object, "kind"))).collect();
+    try_join_all(kinds.into_iter().map(|(api_version, kind)| define(cluster, api_version, kind))).await?;
     let dir = crate::host::scratch_dir()?;
     let program = chart.program.to_str().context("the path of helm is not UTF-8")?;
     let helm = without_plugins(isolated(cluster.kubeconfig()?.command(program)))
@@ -76,10 +82,9 @@ pub(super) async fn install(cluster: &Cluster, chart: &Chart, objects: &[Value],
 }
 
 /// helm leaves nothing out, so the API learns an object's kind. It then stores the object, and nothing reads it.
-async fn define(cluster: &Cluster, object: &Value) -> Result<()> {
-    let (group, version) = text_at(object, "apiVersion").split_once('/').context("the object has no API group")?;
-    let (kind, schema) =
-        (text_at(object, "kind"), json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true}));
+async fn define(cluster: &Cluster, api_version: &str, kind: &str) -> Result<()> {
+    let (group, version) = api_version.split_once('/').context("the object has no API group")?;
+    let schema = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
     let plural = format!("{}s", kind.to_lowercase());
     let definition = json!({
         "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
@@ -89,8 +94,9 @@ async fn define(cluster: &Cluster, object: &Value) -> Result<()> {
             "versions": [{"name": version, "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}}],
         },
     });
+    let id = ObjectId::of(&cluster.api.apply(&definition, "").await?);
     poll_until(format!("the API knows the kind {kind}"), Duration::from_secs(30), async || {
-        let defined = cluster.api.apply(&definition, "").await?;
+        let defined = cluster.api.get(&id).await?;
         let is_established = |condition: &Value| condition["type"] == "Established" && condition["status"] == "True";
         Ok(Poll::when(list_at(&defined, "status/conditions").iter().any(is_established), "it is not established"))
     })
@@ -100,7 +106,7 @@ async fn define(cluster: &Cluster, object: &Value) -> Result<()> {
 /// Makes an image known on a node by another name as well.
 async fn alias(node: &Node, image: &str, name: &str) -> Result<()> {
     let node = node.shell()?;
-    let (image, name) = (images::qualified(image), images::qualified(name));
+    let (image, name) = (qualified(image), qualified(name));
     let tag = ["ctr", "--namespace", "k8s.io", "images", "tag", "--force", "--", &image, &name];
     if node.run(&tag).await.is_err() {
         node.run(&["ctr", "--namespace", "k8s.io", "images", "pull", "--", &image]).await?;

@@ -28,27 +28,24 @@ const KUBEADM_OBJECTS: [(&str, &str); 6] = [
     ("clusterrolebinding", "system:coredns"),
 ];
 
+pub struct Installed {
+    pub coredns: CoreDns,
+    /// The version that answers, or the name of its image if that has none.
+    pub version: String,
+}
+
 /// Returns once every workload is rolled out. The plan must have been through `prepare`. What runs otherwise than its
 /// files say is added to `notes`, also if it then fails.
-pub async fn install(cluster: &Cluster, nodes: &NodeImage, plan: &Plan, notes: &mut Vec<String>) -> Result<CoreDns> {
+pub async fn install(cluster: &Cluster, nodes: &NodeImage, plan: &Plan, notes: &mut Vec<String>) -> Result<Installed> {
     let stock = ObjectId::new("deployment", SYSTEM_NAMESPACE, "coredns");
     let image = cluster.api.of::<Deployment>().get(&stock.namespace, &stock.name).await?.spec;
     let image = image.and_then(|spec| spec.template.spec?.containers.into_iter().next()?.image);
     let image = image.context("kubeadm's CoreDNS has no image")?;
-    let version = nodes.coredns_stand_in(&plan.cluster).map_or_else(|| split_image(&image).1.parse(), Ok)?;
-    let is_only = nodes.is_offline();
-    let mut coredns = CoreDns { image, version, is_only, swaps: plan.images.clone(), fitted: Vec::new() };
-
-    let mut dns = plan.dns.clone();
-    let swapped = coredns.swap_into(&mut dns);
-    // A version that the scenario pins is meant to meet the Corefile as it is.
-    if let Some(text) = dns.corefile.as_mut().filter(|_| is_only && plan.cluster.coredns.is_none()) {
-        dns.notes.extend(coredns.fitting(text, "the Corefile"));
-        *text = corefile::fit(text, version)?;
-    }
+    let version = nodes.supply.stand_in(&plan.cluster).map_or_else(|| split_image(&image).1.parse(), Ok)?;
+    let mut coredns = CoreDns::new(image, version, plan, &nodes.supply);
+    let mut dns = coredns.fit(plan).map_err(anyhow::Error::msg)?;
     notes.extend(plan.cluster.kind.iter().flat_map(|theirs| theirs.departures(&nodes.base)));
     notes.append(&mut dns.notes);
-    swapped.map_err(anyhow::Error::msg)?;
 
     if !dns.keeps_kubeadm {
         remove_kubeadm_dns(cluster, &dns.borrowed).await?;
@@ -66,13 +63,9 @@ pub async fn install(cluster: &Cluster, nodes: &NodeImage, plan: &Plan, notes: &
     let workloads = dns.objects().filter(|object| dns::is_workload(object));
     let own = workloads.map(|object| ObjectId { namespace: namespace_of(object).to_owned(), ..ObjectId::of(object) });
     for workload in dns.keeps_kubeadm.then_some(stock).into_iter().chain(own) {
-        rollout::wait(cluster, &workload, !is_only).await?;
+        rollout::wait(cluster, &workload, !nodes.is_offline()).await?;
     }
-    let theirs = dns::servers(dns.objects()).into_iter().filter(|_| !dns.keeps_kubeadm).find_map(|server| {
-        let image = coredns.replacement(server.image()).map_or(server.image(), String::as_str);
-        split_image(image).1.parse().ok().filter(|_| image != coredns.image && server.program == dns::Program::CoreDns)
-    });
-    Ok(CoreDns { version: theirs.unwrap_or(version), ..coredns })
+    Ok(Installed { version: coredns.serving(&dns), coredns })
 }
 
 fn namespace_of(object: &Value) -> &str {

@@ -7,10 +7,12 @@ mod images;
 mod install;
 mod render;
 mod rollout;
+mod swaps;
 #[cfg(test)]
 mod tests;
 
 pub use helm::offer_helm;
 pub use images::CoreDns;
-pub use install::{install, objects_of_file};
+pub use install::{Installed, install, objects_of_file};
 pub use render::{Prepared, Unusable, prepare};
+pub use swaps::{rehearse, validate_use};

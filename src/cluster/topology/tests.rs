@@ -2,9 +2,11 @@ use rstest::rstest;
 use serde_json::{Value, json};
 
 use super::adapt::adapt;
-use super::images::{CoreDns, qualified};
+use super::images::CoreDns;
+use crate::cluster::images::ImageSupply;
 use crate::dns::manifest::{self, dns, text_at};
-use crate::scenario::{Address, Bundle, ClusterSpec, Contents, Installer, IpFamily};
+use crate::model::Diagnostic;
+use crate::scenario::{Address, Bundle, ClusterSpec, Contents, Installer, IpFamily, Plan};
 
 const DUMP: &str = include_str!("../../../tests/data/dump.json");
 const RESOLVER: &str = include_str!("../../../tests/data/kustomization/resolver.yaml");
@@ -26,9 +28,13 @@ fn of_kind<'a>(dns: &'a Contents, kind: &str) -> &'a Value {
     dns.objects().find(|object| object["kind"] == kind).unwrap()
 }
 
-fn coredns(is_only: bool, swaps: &[(&str, &str)]) -> CoreDns {
-    let swaps = swaps.iter().map(|(old, new)| (old.to_string(), new.to_string())).collect();
-    CoreDns { image: OURS.to_owned(), version: "1.8.4".parse().unwrap(), is_only, swaps, fitted: Vec::new() }
+/// With a stand-in allowed.
+fn fitted(text: &str, is_offline: bool, swaps: &[(&str, &str)]) -> Result<Contents, Diagnostic> {
+    let images = swaps.iter().map(|(old, new)| (old.to_string(), new.to_string())).collect();
+    let (plan, version) = (Plan { dns: contents(text), images, ..Plan::new("any") }, "1.8.4".parse().unwrap());
+    let mut supply = ImageSupply::default();
+    (supply.offline, supply.allows_stand_in) = (is_offline.then_some(version), true);
+    CoreDns::new(OURS.to_owned(), version, &plan, &supply).fit(&plan)
 }
 
 fn image(dns: &Contents) -> &str {
@@ -111,8 +117,7 @@ fn an_api_version_that_is_gone_gets_its_successor() {
 #[test]
 fn with_a_registry_only_an_image_that_is_named_or_has_a_placeholder_is_replaced() {
     let swapped = |text, swaps| {
-        let mut dns = contents(text);
-        coredns(false, swaps).swap_into(&mut dns).unwrap();
+        let dns = fitted(text, false, swaps).unwrap();
         (image(&dns).to_owned(), dns.notes.len())
     };
     assert_eq!(swapped(RESOLVER, &[]), ("mirror.example/coredns/coredns:v1.11.3".to_owned(), 0));
@@ -122,8 +127,7 @@ fn with_a_registry_only_an_image_that_is_named_or_has_a_placeholder_is_replaced(
 
 #[test]
 fn without_a_registry_the_corefile_is_fitted_to_the_stand_in_and_both_are_noted() {
-    let mut dns = contents(RESOLVER);
-    coredns(true, &[]).swap_into(&mut dns).unwrap();
+    let dns = fitted(RESOLVER, true, &[]).unwrap();
     assert_eq!(image(&dns), OURS);
     assert!(text_at(of_kind(&dns, "ConfigMap"), "data/server.conf").ends_with("    cache 30\n}\n"));
     let notes = [
@@ -142,15 +146,6 @@ fn a_stand_in_does_not_hide_a_corefile_that_the_real_version_refuses(
     #[case] new: &str,
     #[case] said: &str,
 ) {
-    let mut dns = contents(&RESOLVER.replace("v1.11.3", version).replace(old, new));
-    let error = coredns(true, &[]).swap_into(&mut dns).unwrap_err();
+    let error = fitted(&RESOLVER.replace("v1.11.3", version).replace(old, new), true, &[]).unwrap_err();
     assert!(error.message.starts_with(&format!("CoreDNS {version} refuses {said}")), "{error}");
-}
-
-#[rstest]
-#[case("coredns", "docker.io/library/coredns:latest")]
-#[case("coredns/coredns:1.9.0", "docker.io/coredns/coredns:1.9.0")]
-#[case("localhost:5000/a:1@sha256:ab", "localhost:5000/a@sha256:ab")]
-fn an_image_is_named_as_containerd_names_it(#[case] image: &str, #[case] whole: &str) {
-    assert_eq!(qualified(image), whole);
 }

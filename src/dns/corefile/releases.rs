@@ -21,6 +21,13 @@ pub struct Releases {
     pub introduced: Vec<Introduced>,
 }
 
+impl Version {
+    /// Of those that dnsdrill knows.
+    pub fn newest() -> Self {
+        RELEASES.newest()
+    }
+}
+
 impl Releases {
     pub fn newest(&self) -> Version {
         *self.chain.last().expect("the chain is not empty")

@@ -1,28 +1,33 @@
 //! A kind cluster of its own for each run, with the plan's topology in it.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use async_trait::async_trait;
 
 use super::contract::{Lease, Provider, Target};
-use crate::cluster::kind::{Blueprint, ClusterHandle, DOMAIN, EngineChoice, KubeadmDns, NodeImage, Order, Session};
-use crate::cluster::topology::{self, Prepared};
+use crate::cluster::images::{ImageSupply, LoadedImages};
+use crate::cluster::kind::{
+    Additions, Blueprint, ChosenEngine, ClusterHandle, DOMAIN, EngineChoice, KubeadmDns, NodeImage, Order, Session,
+};
+use crate::cluster::topology::{self, Installed, Prepared};
 use crate::cluster::undo::{UndoFile, UndoLog};
-use crate::cluster::{AgentImage, Cluster, Payload};
+use crate::cluster::{AgentImage, Cluster, Payload, sandbox};
 use crate::history::History;
 use crate::host::Progress;
 use crate::measure::probes::{ProbeNamespace, Reach, Storage, node_name};
 use crate::measure::{Recorder, evidence};
-use crate::model::{Capability, Expected, Span};
-use crate::scenario::{ClusterSpec, KubernetesVersion, Plan};
+use crate::model::{Capability, Diagnostic, Expected, Span};
+use crate::scenario::{ClusterSpec, KubernetesVersion, Plan, Requirement};
 
 pub const DEFAULT_KUBERNETES: KubernetesVersion = KubernetesVersion { minor: 34 };
 const NAMESPACE: &str = "dnsdrill";
 /// A cluster that the steps have wrecked must not hold up the reports, and is about to be deleted.
 const UNWIND_DEADLINE: Duration = Duration::from_secs(60);
 
+#[derive(Default)]
 pub struct KindOptions {
     pub engine: EngineChoice,
     /// Wins over the scenario's.
@@ -32,6 +37,20 @@ pub struct KindOptions {
     pub agent_image: Option<String>,
     /// No snapshot is restored or saved.
     pub fresh: bool,
+    pub image_archives: Vec<PathBuf>,
+    pub coredns_binary: Option<PathBuf>,
+    /// Another version may run in place of one that cannot be had.
+    pub coredns_stand_in: bool,
+}
+
+/// All that is known of a command's runs before anything is built.
+struct Rehearsal {
+    rendered: Prepared,
+    engine: ChosenEngine,
+    images: LoadedImages,
+    supply: ImageSupply,
+    /// For each plan, how its topology will differ from its files.
+    notes: Vec<Vec<String>>,
 }
 
 pub struct Kind {
@@ -46,6 +65,25 @@ pub struct Kind {
 }
 
 impl KindOptions {
+    /// The plans as they would run, with their notes. It starts nothing, and takes Docker to have a registry.
+    pub async fn dry_run(&self, plans: &[Plan], progress: &Progress) -> Result<Vec<Plan>> {
+        let Rehearsal { mut rendered, notes, .. } = self.rehearse(plans, progress).await?;
+        rendered.plans.iter_mut().zip(notes).for_each(|(plan, notes)| plan.dns.notes = notes);
+        Ok(rendered.plans)
+    }
+
+    async fn rehearse(&self, plans: &[Plan], progress: &Progress) -> Result<Rehearsal> {
+        let rendered = topology::prepare(plans, progress).await?;
+        let images = LoadedImages::read(&self.image_archives, self.coredns_binary.as_deref()).await?;
+        let (engine, mut supply) = (ChosenEngine::of(self.engine).await, images.supply());
+        supply.offline = engine.is_sandbox().then(|| sandbox::COREDNS.parse()).transpose()?;
+        supply.allows_stand_in = self.coredns_stand_in;
+        topology::validate_use(&rendered.plans, &supply)?;
+        let notes = |plan: &Plan| rehearse(plan, &supply);
+        let notes = rendered.plans.iter().map(notes).collect::<Result<_, _>>()?;
+        Ok(Rehearsal { rendered, engine, images, supply, notes })
+    }
+
     fn kubernetes_of(&self, plan: &Plan) -> KubernetesVersion {
         self.kubernetes.or(plan.cluster.kubernetes).unwrap_or(DEFAULT_KUBERNETES)
     }
@@ -56,6 +94,15 @@ impl KindOptions {
         let named = self.node_image.as_deref().or(theirs).map(str::to_owned);
         named.map_or_else(|| session.default_image(self.kubernetes_of(plan)), Ok)
     }
+}
+
+/// A run that will be skipped may name what it likes.
+fn rehearse(plan: &Plan, supply: &ImageSupply) -> Result<Vec<String>, Diagnostic> {
+    let needs_registry = plan.requires.contains(&Requirement::Registry) && supply.offline.is_some();
+    if plan.skip.is_some() || needs_registry {
+        return Ok(plan.dns.notes.clone());
+    }
+    topology::rehearse(plan, supply).map_err(|refusal| refusal.context(plan.title()))
 }
 
 impl Kind {
@@ -74,7 +121,8 @@ impl Kind {
 #[async_trait(?Send)]
 impl Provider for Kind {
     async fn prepare(&mut self, plans: &[Plan], progress: &Progress) -> Result<Vec<Plan>> {
-        let plans = &self.rendered.insert(topology::prepare(plans, progress).await?).plans;
+        let Rehearsal { rendered, engine, images, supply, .. } = self.options.rehearse(plans, progress).await?;
+        let plans = &self.rendered.insert(rendered).plans;
         let running = || plans.iter().filter(|plan| plan.skip.is_none());
         let mut releases: Vec<KubernetesVersion> = running().map(|plan| self.options.kubernetes_of(plan)).collect();
         releases.sort();
@@ -83,18 +131,21 @@ impl Provider for Kind {
             return Ok(plans.clone());
         }
         let session = self.session.insert(Session::open()?);
-        session.start(self.options.engine, &releases, progress).await?;
+        session.start(engine, &releases, progress).await?;
 
         let payload = match &self.options.agent_image {
             Some(image) => Payload::prebuilt(session.engine()?, image, progress).await?,
             None => Payload::pack().await?,
         };
+        let additions = Additions { payload: &payload, images: &images, supply: &supply };
         for plan in running() {
             let base = self.options.base_image_of(plan, session)?;
             let image = match self.images.values().find(|image| image.base == base) {
                 Some(image) => image.clone(),
-                None => session.node_image(&base, &payload, progress).await?,
+                None => session.node_image(&base, &additions, progress).await?,
             };
+            // Only now is it known whether an image that the user has named reaches a registry.
+            rehearse(plan, &image.supply)?;
             self.images.insert(plan.title(), image);
         }
         (self.versions, self.engine) = tokio::try_join!(session.versions(), session.describe_engine())?;
@@ -158,8 +209,8 @@ impl Lease for OwnCluster<'_> {
         if installed.is_err() {
             evidence::collect(&cluster, recorder).await?;
         }
-        let coredns = installed.context("the topology did not come up")?;
-        let versions = [("kubernetes", cluster.api.version().await?), ("coredns", coredns.version.to_string())];
+        let Installed { coredns, version } = installed.context("the topology did not come up")?;
+        let versions = [("kubernetes", cluster.api.version().await?), ("coredns", version)];
         recorder.amend(|history| history.versions.extend(versions.map(|(part, version)| (part.to_owned(), version))));
 
         let undo = UndoLog::new(UndoFile(self.handle.undo_file.clone()));
@@ -192,11 +243,6 @@ impl Lease for OwnCluster<'_> {
 impl OwnCluster<'_> {
     /// Says in which ways the cluster is not the usual one.
     fn describe(&self, spec: &ClusterSpec, history: &mut History) {
-        if let Some((real, declared)) = self.image.coredns_stand_in(spec).zip(spec.coredns) {
-            history.about.stand_ins.push(format!(
-                "CoreDNS {declared} is declared, not run: this node image has only {real}, which runs under that name."
-            ));
-        }
         let changed =
             |what: &str, time: Option<Span>| time.map(|time| format!("{what} is {time}, not Kubernetes' own."));
         let timings = [
@@ -240,7 +286,6 @@ impl OwnCluster<'_> {
 #[cfg(test)]
 #[test]
 fn no_engine_offers_network_policies() {
-    let engine = EngineChoice::Docker;
-    let kind = Kind::new(KindOptions { engine, kubernetes: None, node_image: None, agent_image: None, fresh: false });
+    let kind = Kind::new(KindOptions { engine: EngineChoice::Docker, ..KindOptions::default() });
     assert!(kind.lacks(&Plan::new("any"), Capability::NetworkPolicy).is_some());
 }
