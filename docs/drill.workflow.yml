@@ -19,6 +19,8 @@ jobs:
         env:
           REPOSITORY: ${{ vars.DNSDRILL_REPOSITORY }}
           COMMIT: ${{ vars.DNSDRILL_COMMIT }}
+      # dnsdrill then downloads the kind that it is tested with.
+      - run: sudo rm -f /usr/local/bin/kind
       - run: dnsdrill scenario control-plane-loss --topology dns/ --engine docker --out drill
       - if: always()
         uses: actions/upload-artifact@v7

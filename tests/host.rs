@@ -6,6 +6,8 @@ mod apart;
 mod common;
 
 use std::fs;
+use std::io::{BufRead, BufReader};
+use std::net::TcpListener;
 use std::process::Command;
 use std::time::Duration;
 
@@ -114,6 +116,43 @@ fn what_a_killed_command_left_in_docker_stays_on_record_until_that_engine_answer
     assert_says(&fs::read_to_string(apart.path("calls")).unwrap(), "theirs rmi --force --no-prune left-over");
     apart.await_no_process();
     apart.assert_nothing_is_left();
+}
+
+#[test]
+fn without_kind_and_micromamba_the_pinned_kind_is_asked_of_its_own_releases() {
+    let (apart, proxy) = (Apart::bare(), TcpListener::bind("127.0.0.1:0").unwrap());
+    stand_in(&apart, "docker", "");
+    let mut command = apart.scenario("edge-reboot --engine docker");
+    // The proxy passes nothing on.
+    command
+        .env("HTTPS_PROXY", format!("http://{}", proxy.local_addr().unwrap()))
+        .env("NO_PROXY", "")
+        .env("no_proxy", "");
+    let asked = std::thread::spawn(move || BufReader::new(proxy.accept().unwrap().0).lines().next().unwrap().unwrap());
+    let error = among_stand_ins(&apart, command).end().exits(3).stderr;
+    assert_says(
+        &error,
+        "cannot download https://github.com/kubernetes-sigs/kind/releases/download/v0.31.0/kind-linux-",
+    );
+    assert_eq!(asked.join().unwrap(), "CONNECT github.com:443 HTTP/1.1");
+    assert!(list(apart.path("v1/entries")).is_empty());
+}
+
+#[test]
+fn a_clusters_network_has_the_mtu_of_dockers_own() {
+    let apart = Apart::bare();
+    let architecture = if cfg!(target_arch = "x86_64") { "amd64" } else { "arm64" };
+    let docker = format!(
+        r#"case $* in
+        "image inspect"*) echo '{{"Id": "a", "Architecture": "{architecture}", "Config": {{}}}}' ;;
+        "network inspect"*mtu*bridge) echo 1280 ;;
+        "network create"*) echo "$*" >created; exit 1 ;;
+        esac"#
+    );
+    stand_in(&apart, "docker", &docker);
+    stand_in(&apart, "kind", "");
+    among_stand_ins(&apart, apart.scenario("apiserver-cut --variant running --engine docker")).end().exits(3);
+    assert_says(&fs::read_to_string(apart.path("created")).unwrap(), "--opt=com.docker.network.driver.mtu=1280");
 }
 
 #[rstest]

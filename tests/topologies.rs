@@ -22,7 +22,7 @@ fn scenario(files: &[(&str, &str)], arguments: &[&str]) -> Ran {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, content).unwrap();
     }
-    let mut command = dnsdrill(&["scenario"]);
+    let mut command = dnsdrill(&["scenario", "--coredns-stand-in"]);
     run(command.args(arguments).current_dir(&dir).env("PATH", "").env("DNSDRILL_CACHE", dir.path().join("cache")))
 }
 

@@ -8,7 +8,7 @@ on:
       scenarios:
         description: Scenarios, apart by spaces. All if empty
       kubernetes:
-        description: Releases of Kubernetes, such as "1.34 1.35". Those of ci/nightly if empty
+        description: Releases of Kubernetes, such as "1.34 1.35". 1.34 to 1.36 if empty
 
 permissions:
   contents: read
@@ -23,7 +23,7 @@ defaults:
 env:
   DNSDRILL: bin/dnsdrill
   SCENARIOS: ${{ inputs.scenarios }}
-  KUBERNETES: ${{ inputs.kubernetes }}
+  KUBERNETES: ${{ inputs.kubernetes || '1.34 1.35 1.36' }}
 
 jobs:
   build:
@@ -34,6 +34,7 @@ jobs:
     steps:
       - uses: actions/checkout@v6
         with: {persist-credentials: false}
+      - uses: ./.github/actions/rust
       - run: cargo install --locked --path . --root .
       - id: matrix
         run: |
@@ -59,8 +60,7 @@ jobs:
       - uses: actions/checkout@v6
         with: {persist-credentials: false}
       - uses: ./.github/actions/binary
-      # Every node's kubelet and containerd count against the runner's limits.
-      - run: sudo sysctl fs.inotify.max_user_instances=1024 fs.inotify.max_user_watches=1048576
+      - uses: ./.github/actions/docker
       - run: ci/nightly shards --scenarios "$SCENARIOS" --kubernetes "$KUBERNETES" -- --engine docker
       - if: always()
         uses: actions/upload-artifact@v7
@@ -105,7 +105,8 @@ jobs:
     steps:
       - uses: actions/checkout@v6
         with: {persist-credentials: false}
-      - run: sudo sysctl fs.inotify.max_user_instances=1024 fs.inotify.max_user_watches=1048576
+      - uses: ./.github/actions/rust
+      - uses: ./.github/actions/docker
       # The sandbox is built with micromamba, and needs root.
       - run: |
           conda create --quiet --yes --prefix "$RUNNER_TEMP/tools" --override-channels --channel conda-forge micromamba

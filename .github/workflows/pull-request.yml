@@ -19,6 +19,7 @@ jobs:
     steps:
       - uses: actions/checkout@v6
         with: {persist-credentials: false}
+      - uses: ./.github/actions/rust
       - run: ci/test lint fast pages
 
   drill:
@@ -27,6 +28,8 @@ jobs:
     steps:
       - uses: actions/checkout@v6
         with: {persist-credentials: false}
+      - uses: ./.github/actions/rust
+      - uses: ./.github/actions/docker
       - run: ci/nightly shards --scenarios edge-reboot --kubernetes 1.34 -- --engine docker
       - if: always()
         uses: actions/upload-artifact@v7

@@ -1,4 +1,5 @@
-# All that `watch`, `conformance --context` and `clean --context` need. Bind both roles to whoever runs them.
+# All that `watch`, `conformance --context` and `clean --context` need without `--namespace`. It lets its holder execute
+# in any pod and delete any namespace: prefer guest-namespace.yaml. Bind both roles to whoever runs them.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: dnsdrill}
@@ -11,6 +12,7 @@ rules:
   - {apiGroups: [""], resources: [services], verbs: [get, list, create, patch, delete]}
   - {apiGroups: [""], resources: [endpoints], verbs: [create, patch]}
   - {apiGroups: [""], resources: [serviceaccounts], verbs: [get]}
+  - {apiGroups: [""], resources: [events], verbs: [list]}
   - {apiGroups: [apps], resources: [daemonsets], verbs: [create, patch, delete]}
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, create, patch]}
 ---

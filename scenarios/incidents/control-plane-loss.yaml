@@ -18,7 +18,17 @@ params:
   # How many replicas the failing node must hold.
   replicasLost: 1
   # While kubeadm init runs, its own node is the only one. Cordoning the others brings that moment back.
-  uncordon: {run: {node: control-plane-1, command: [kubectl, uncordon, --selector, dnsdrill.io/node]}}
+  cordon: &cordon {run: {node: control-plane-1, command: [kubectl, cordon, --selector, dnsdrill.io/node!=control-plane-1]}}
+  uncordon: &uncordon {run: {node: control-plane-1, command: [kubectl, uncordon, --selector, dnsdrill.io/node]}}
+  # kind's nodes join so fast that another may be ready first. A replica that has gone there is brought back.
+  asKubeadmLeftIt:
+    - *cordon
+    - run:
+        node: control-plane-1
+        command:
+          [kubectl, -n, kube-system, delete, pods, -l, k8s-app=kube-dns, --field-selector, spec.nodeName!=control-plane-1]
+    - waitFor: {rollout: deployment/coredns}
+    - *uncordon
   lostNode: control-plane-1
   loss:
     - assert: {pods: dns, node: control-plane-1, count: $(replicasLost)}
@@ -69,7 +79,7 @@ otherTopologies:
     lostNode: {hosting: dns}
     loss: {id: power-off, powerOff: {node: $(lostNode)}}
   setup:
-    - run: {node: control-plane-1, command: [kubectl, cordon, --selector, dnsdrill.io/node!=control-plane-1]}
+    - $(cordon)
     - delete: {pods: dns}
     - observe: 10s
     - run: {node: control-plane-1, command: [kubectl, uncordon, worker-1]}
@@ -88,6 +98,7 @@ variants:
     params: &both-lost
       replicasLost: 2
       cause: {assert: {event: TaintManagerEviction, message: coredns}}
+    setup: $(asKubeadmLeftIt)
     expect:
       fail:
         - &blackout {slo: no-blackout, outcome: &unanswered [timeout, rejected]}
@@ -100,7 +111,7 @@ variants:
     usualDuration: 3m30s
     params: *both-lost
     setup:
-      - run: {node: control-plane-1, command: [kubectl, cordon, --selector, dnsdrill.io/node!=control-plane-1]}
+      - $(cordon)
       - remedy: true
         patch:
           object: dns/workload
@@ -119,6 +130,7 @@ variants:
     summary: One replica is deleted after the other nodes have joined, and kubeadm's preferred anti-affinity moves it.
     default: true
     setup: &rebalance
+      - $(asKubeadmLeftIt)
       - remedy: true
         delete: {pods: dns, count: 1}
       - waitFor: {rollout: dns/workload}

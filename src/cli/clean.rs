@@ -1,6 +1,7 @@
 use anyhow::{Result, ensure};
 use serde_json::json;
 
+use super::existing;
 use super::exit::Exit;
 use super::print::{Format, print_either};
 use crate::cluster::kind::{Engine, leftovers};
@@ -15,12 +16,15 @@ pub struct Args {
     /// Instead, remove what killed commands left in this cluster of your kubeconfig
     #[arg(long, value_name = "CTX", conflicts_with = "cache")]
     context: Option<String>,
+    /// There, look only in this namespace, which the commands were given
+    #[arg(long, value_name = "NS", requires = "context", value_parser = existing::namespace)]
+    namespace: Option<String>,
 }
 
 pub async fn run(args: Args, format: Format) -> Result<Exit> {
     let cache = Cache::locate()?;
     let cleaned = match &args.context {
-        Some(context) => provider::clean(&super::clusters::connect(context).await?).await?,
+        Some(context) => provider::clean(&existing::connect(context).await?, args.namespace.as_deref()).await?,
         None => leftovers::remove_all(&cache, Engine::detect().await.ok().as_ref()).await?,
     };
     let mut text = match cleaned.removed {

@@ -2,12 +2,8 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
-
-use super::exit::bad_input;
-use crate::cluster::Api;
 use crate::cluster::kind::EngineChoice;
-use crate::run::provider::{Existing, ExistingOptions, Kind, KindOptions};
+use crate::run::provider::{Kind, KindOptions};
 use crate::scenario::KubernetesVersion;
 
 /// How the clusters are made.
@@ -59,12 +55,4 @@ impl Clusters {
     pub fn provider(self) -> Kind {
         Kind::new(self.options())
     }
-}
-
-pub async fn existing(options: ExistingOptions) -> Result<Existing> {
-    Ok(Existing::new(connect(&options.context).await?, options))
-}
-
-pub async fn connect(context: &str) -> Result<Api> {
-    Api::of_context(context).await.map_err(|error| bad_input(format!("{error:#}")))
 }

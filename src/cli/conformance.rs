@@ -2,14 +2,14 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::clusters::{self, Clusters};
+use super::clusters::Clusters;
+use super::existing::ExistingArgs;
 use super::exit::{Exit, bad_input};
 use super::params::{key_and_value, require_declared};
 use super::print::Format;
 use super::topology::TopologyArgs;
 use super::{batch, dry_run};
 use crate::model::Span;
-use crate::run::provider::ExistingOptions;
 use crate::scenario::step::{Arguments, Conformance};
 use crate::scenario::{IpFamily, Plan, ProxyMode};
 
@@ -32,6 +32,8 @@ pub struct Args {
     /// Check this cluster of your kubeconfig, instead of a new kind cluster
     #[arg(long, value_name = "CTX", conflicts_with_all = FOR_NEW_CLUSTERS)]
     context: Option<String>,
+    #[command(flatten)]
+    existing: ExistingArgs,
     /// Fail on any check, not only on a MUST
     #[arg(long)]
     strict: bool,
@@ -65,8 +67,7 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
     let plan = Plan::conformance(options, args.ip_family, args.proxy_mode);
     let one_run = batch::Options { keep: args.clusters.keep, ..batch::Options::of_one_run(args.out, format) };
     if let Some(context) = args.context {
-        let cluster = ExistingOptions { context, agent_image: args.clusters.agent_image, ..ExistingOptions::default() };
-        return batch::run(&[plan], clusters::existing(cluster), one_run);
+        return batch::run(&[plan], args.existing.provider(context, args.clusters.agent_image, false), one_run);
     }
     let plans = [plan.resolve(&args.topology.choice(), &args.overrides).map_err(bad_input)?];
     require_declared(&args.overrides, &plans)?;

@@ -9,6 +9,7 @@ mod completions;
 mod conformance;
 mod doctor;
 mod dry_run;
+mod existing;
 mod exit;
 mod limits;
 mod list;

@@ -3,12 +3,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::batch;
+use super::existing::ExistingArgs;
 use super::exit::{Exit, bad_input};
 use super::limits::LimitArgs;
 use super::print::Format;
-use super::{batch, clusters};
 use crate::model::{Limits, Slo, Span};
-use crate::run::provider::ExistingOptions;
 use crate::scenario::{Plan, Probe, Scenario, Source};
 
 /// Lameduck delays an outage by 5 s, and a disruption is over only after as long again without a failure.
@@ -33,9 +33,8 @@ pub struct Args {
     /// Take the probes and the SLOs from this scenario's default variant. Its steps are not run
     #[arg(long, value_name = "FILE", conflicts_with_all = ["max_gap", "max_lost", "max_disruption"])]
     scenario: Option<PathBuf>,
-    /// Put no probe on this node, and do not judge it; may be repeated
-    #[arg(long = "exclude-node", value_name = "NODE")]
-    excluded_nodes: Vec<String>,
+    #[command(flatten)]
+    existing: ExistingArgs,
     /// Keep samples in an emptyDir, and mount nothing of a node [default]
     #[arg(long, overrides_with = "host_path")]
     empty_dir: bool,
@@ -71,9 +70,8 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
             "a duration under 1s measures nothing that could be judged\n  help: write one such as 10m",
         ));
     }
-    let Args { context, agent_image, excluded_nodes, host_path, out, .. } = args;
-    let cluster = ExistingOptions { context, agent_image, excluded_nodes, host_path };
-    batch::run(&[plan], clusters::existing(cluster), batch::Options::of_one_run(out, format))
+    let cluster = args.existing.provider(args.context, args.agent_image, args.host_path);
+    batch::run(&[plan], cluster, batch::Options::of_one_run(args.out, format))
 }
 
 /// The probes and the SLOs of its default variant, and its name in messages.

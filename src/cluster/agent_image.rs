@@ -1,8 +1,8 @@
 //! How pods run the agent.
 
 use k8s_openapi::api::core::v1::{
-    Capabilities, Container, HostPathVolumeSource, Pod, PodSecurityContext, PodSpec, SeccompProfile, SecurityContext,
-    Toleration, Volume, VolumeMount,
+    Capabilities, Container, HostPathVolumeSource, LocalObjectReference, Pod, PodSecurityContext, PodSpec,
+    SeccompProfile, SecurityContext, Toleration, Volume, VolumeMount,
 };
 use kube::ResourceExt;
 
@@ -11,8 +11,8 @@ use super::payload::{AGENT_DIR, EMPTY_TAG, NOBODY, agent_command, local_image};
 
 #[derive(Clone)]
 pub enum AgentImage {
-    /// The name of one in a registry.
-    Pushed(String),
+    /// One in a registry.
+    Pushed { name: String, pull_secrets: Vec<String> },
     /// The name of one that has been put on the nodes.
     Loaded(String),
     /// An empty one, with the agent's files mounted from the node. dnsdrill's own nodes have them anyway.
@@ -22,7 +22,7 @@ pub enum AgentImage {
 impl AgentImage {
     pub fn name(&self) -> String {
         match self {
-            Self::Pushed(name) | Self::Loaded(name) => name.clone(),
+            Self::Pushed { name, .. } | Self::Loaded(name) => name.clone(),
             Self::OnNode => local_image(EMPTY_TAG),
         }
     }
@@ -37,8 +37,9 @@ impl AgentImage {
         let agent = Container {
             name: "agent".into(),
             image: Some(self.name()),
-            image_pull_policy: Some(if matches!(self, Self::Pushed(_)) { "IfNotPresent" } else { "Never" }.into()),
+            image_pull_policy: Some(if matches!(self, Self::Pushed { .. }) { "IfNotPresent" } else { "Never" }.into()),
             command: Some(agent_command(arguments).into_iter().map(String::from).collect()),
+            termination_message_policy: Some("FallbackToLogsOnError".into()),
             volume_mounts: mounts_agent.then(|| vec![mount]),
             security_context: Some(SecurityContext {
                 allow_privilege_escalation: Some(false),
@@ -47,7 +48,11 @@ impl AgentImage {
             }),
             ..Default::default()
         };
+        let pull_secrets = if let Self::Pushed { pull_secrets, .. } = self { &pull_secrets[..] } else { &[] };
+        let pull_secrets: Vec<_> =
+            pull_secrets.iter().map(|name| LocalObjectReference { name: name.clone() }).collect();
         PodSpec {
+            image_pull_secrets: Some(pull_secrets).filter(|secrets| !secrets.is_empty()),
             containers: vec![agent],
             volumes: mounts_agent.then(|| vec![volume]),
             tolerations: Some(vec![Toleration { operator: Some("Exists".into()), ..Default::default() }]),
@@ -68,7 +73,11 @@ impl AgentImage {
 
     /// Why waiting for one of these pods is of no use, if that is so.
     pub fn hopeless(&self, pod: &Pod) -> Option<String> {
-        let (node, status) = (pod.node()?, pod.status.as_ref()?);
+        let (node, status) = (pod.meant_node()?, pod.status.as_ref()?);
+        if let Some(refusal) = pod.conditions().iter().find(|it| it.reason.as_deref() == Some("Unschedulable")) {
+            return Some(format!("{node} takes no more pods: {}", refusal.message.as_deref().unwrap_or_default()));
+        }
+        let earlier = pod.containers().first().and_then(|container| container.last_state.clone()?.terminated);
         let state = pod.containers().first().and_then(|container| container.state.clone()).unwrap_or_default();
         let waiting = state.waiting.unwrap_or_default();
         match waiting.reason.as_deref() {
@@ -77,7 +86,10 @@ impl AgentImage {
                 self.name(),
                 waiting.message.unwrap_or_default()
             )),
-            Some("CrashLoopBackOff") => Some(format!("the agent keeps crashing on {node}")),
+            Some("CrashLoopBackOff" | "RunContainerError") => {
+                let said = earlier.and_then(|ended| ended.message).or(waiting.message).unwrap_or_default();
+                Some(format!("the agent keeps crashing on {node}: {}", said.trim()))
+            }
             _ if status.phase.as_deref() == Some("Failed") => {
                 let said = [status.message.clone(), state.terminated.and_then(|ended| ended.message)];
                 let said: String = said.into_iter().flatten().collect();

@@ -7,6 +7,7 @@ mod handle;
 pub mod images;
 pub mod kind;
 mod node;
+mod node_choice;
 mod payload;
 pub mod pod_logs;
 mod roles;
@@ -15,9 +16,12 @@ pub mod topology;
 pub mod undo;
 
 pub use agent_image::AgentImage;
-pub use api::{Api, NodeState, ObjectId, Patch, PodState, SYSTEM_NAMESPACE, Seen, cluster_ips, is_forbidden};
+pub use api::{
+    Api, NodeState, ObjectId, Patch, PodState, SYSTEM_NAMESPACE, Seen, cluster_ips, is_bad_request, is_forbidden,
+};
 pub use capabilities::{API_PORT, ProcessState, Shell};
 pub use handle::Cluster;
 pub use node::Node;
+pub use node_choice::{NodeChoice, VIRTUAL_NODE_LABELS, in_sample_order, is_virtual};
 pub use payload::{Payload, agent_command};
 pub use roles::Dns;

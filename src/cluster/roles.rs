@@ -28,13 +28,11 @@ impl<'a> Dns<'a> {
         Self::behind(api, &[]).await
     }
 
-    /// A Service that is among these name servers of a pod wins over any other on port 53.
+    /// The Service that is among these name servers of a pod. Another on port 53 is taken only behind a cache on the
+    /// node, or if they are not known: where the platform itself answers, it is just some resolver.
     pub async fn behind(api: &'a Api, name_servers: &[IpAddr]) -> Result<Self> {
         let services = api.list("services", None, "").await?;
-        let is_asked = |service: &&Value| {
-            manifest::addresses(service, "spec/clusterIPs").iter().any(|address| name_servers.contains(address))
-        };
-        let service = dns::main_service(services.iter().filter(is_asked)).or_else(|| dns::main_service(&services));
+        let service = service_behind(&services, name_servers);
         let service = service.map(Service::deserialize).transpose()?;
         let namespace = service.as_ref().and_then(ResourceExt::namespace).unwrap_or(SYSTEM_NAMESPACE.to_owned());
         let selector = service.as_ref().and_then(|service| service.spec.as_ref()?.selector.clone());
@@ -99,4 +97,26 @@ impl<'a> Dns<'a> {
         }
         anyhow::bail!("{} mounts no ConfigMap with a Corefile", ObjectId::of(&workload))
     }
+}
+
+fn service_behind<'a>(services: &'a [Value], name_servers: &[IpAddr]) -> Option<&'a Value> {
+    let is_asked = |service: &&Value| {
+        let mut addresses =
+            ["spec/clusterIPs", "spec/externalIPs"].into_iter().flat_map(|path| manifest::addresses(service, path));
+        addresses.any(|address| name_servers.contains(&address))
+    };
+    let is_cache = |server: &IpAddr| matches!(server, IpAddr::V4(address) if address.is_link_local());
+    let may_be_any = name_servers.is_empty() || name_servers.iter().any(is_cache);
+    dns::main_service(services.iter().filter(is_asked)).or_else(|| dns::main_service(services).filter(|_| may_be_any))
+}
+
+#[cfg(test)]
+#[rstest::rstest]
+#[case::its_own("10.0.0.53", true)]
+#[case::a_cache_on_the_node("169.254.20.10", true)]
+#[case::the_platforms("172.20.0.10", false)]
+fn a_resolver_that_pods_do_not_reach_is_not_the_clusters_dns(#[case] name_server: IpAddr, #[case] is_found: bool) {
+    let spec = serde_json::json!({"clusterIPs": ["10.0.0.53"], "ports": [{"port": 53, "protocol": "UDP"}]});
+    let services = [serde_json::json!({"kind": "Service", "metadata": {"name": "resolver"}, "spec": spec})];
+    assert_eq!(service_behind(&services, &[name_server]).is_some(), is_found);
 }

@@ -52,7 +52,7 @@ pub fn history(bytes: &[u8], scenario: Option<&str>) -> Result<History> {
     // `watch` guessed at power cuts, and dropped the streams of nodes without a probe.
     if history.about.scenario == "watch" && !history.versions.contains_key("nodeImage") {
         let by_key: BTreeMap<_, _> = history.streams.iter().map(|one| (&one.spec.key, one.on(""))).collect();
-        history.every_node = Some(EveryNode { streams: by_key.into_values().collect(), excluded: Vec::new() });
+        history.every_node = Some(EveryNode { streams: by_key.into_values().collect(), ..EveryNode::default() });
         history.power_cuts.clear();
     }
     let dropped = scenario.and_then(replica_probes).unwrap_or_default();

@@ -63,6 +63,9 @@ pub enum State {
         /// No probe runs there.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         windows: bool,
+        /// Nor there.
+        #[serde(default, rename = "virtual", skip_serializing_if = "std::ops::Not::not")]
+        is_virtual: bool,
     },
 }
 

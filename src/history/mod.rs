@@ -188,6 +188,20 @@ pub struct EveryNode {
     pub streams: Vec<Stream>,
     /// The nodes that the user left out.
     pub excluded: Vec<String>,
+    /// Where a selector or a sample chose the nodes. No other node then counts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub terms: Option<Terms>,
+}
+
+/// For each node, the times for which it was chosen. The last may end at `Micros::MAX`.
+pub type Terms = BTreeMap<String, Vec<Range>>;
+
+impl EveryNode {
+    /// Whether a node that can run probes should have them now.
+    pub fn includes(&self, node: &str) -> bool {
+        let is_open = |terms: &Terms| terms.get(node).is_some_and(|own| own.iter().any(|it| it.end == Micros::MAX));
+        self.terms.as_ref().is_none_or(is_open) && self.excluded.iter().all(|excluded| excluded != node)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -6,5 +6,6 @@ mod observer;
 pub mod probes;
 mod recorder;
 mod redaction;
+pub mod trials;
 
 pub use recorder::{Recorded, Recorder};

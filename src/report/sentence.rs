@@ -11,7 +11,12 @@ pub fn sentence(run: &RunResult) -> String {
     let outage = worst_disruption(run);
     let (lost, gap) = (Measure::LostTime.of(run), Measure::LongestGap.of(run));
     let of_strays = || words::longest_diagnoses(run, 1).0.pop();
+    let failed = run.steps.iter().zip(1..).find_map(|(step, number)| {
+        let seen = step.note.as_deref().filter(|_| step.failed)?.trim_end_matches('.');
+        Some(format!("Step {number} (“{}”) failed: {seen}.", step.description))
+    });
     let parts = [
+        failed,
         lost.zip(gap).map(|(lost, gap)| figures(lost, gap)),
         match outage {
             Some((stream, disruption)) => Some(disrupted(run, stream, disruption)),

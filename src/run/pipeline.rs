@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 
+use super::needs;
 use super::provider::{Lease, Target};
 use super::stop::Stop;
 use crate::cluster::Cluster;
 use crate::history::StepRecord;
 use crate::host::Interrupt;
 use crate::measure::probes::Prober;
-use crate::measure::{Recorded, Recorder};
+use crate::measure::{Recorded, Recorder, trials};
 use crate::model::{now, text};
 use crate::scenario::{Action, Plan, Step};
 use crate::step::{Done, Executor, StepContext};
@@ -74,7 +75,7 @@ impl<'a> Pipeline<'a> {
         let Target { prober, context } = target.insert(self.stop.or_cancel(provide).await?);
         context.iter().for_each(|context| self.note_selectors(&context.cluster));
         let mut executor = Executor::new(context.as_ref(), self.recorder, self.stop.interrupt);
-        let outcome = self.measure(&**prober, &mut executor).await;
+        let outcome = self.measure(&**prober, context.as_ref().map(|it| &it.cluster), &mut executor).await;
         self.recorder.note_outcome(outcome);
         // With it end the commands that run in the background.
         drop(executor);
@@ -89,16 +90,19 @@ impl<'a> Pipeline<'a> {
         }
     }
 
-    async fn measure(&self, prober: &dyn Prober, executor: &mut Executor<'_>) -> Result<()> {
+    async fn measure(&self, prober: &dyn Prober, cluster: Option<&Cluster>, executor: &mut Executor<'_>) -> Result<()> {
         let logs = executor.logs.clone();
         let steps = async {
-            self.stop
-                .or_cancel(async {
-                    logs.look().await;
-                    self.set_up(executor).await?;
-                    prober.start().await
-                })
-                .await?;
+            let set_up = async {
+                logs.look().await;
+                self.set_up(executor).await?;
+                self.lack(cluster).await
+            };
+            if let skipped @ Some(_) = self.stop.or_cancel(set_up).await? {
+                self.recorder.amend(|history| (history.skipped, history.slo) = (skipped, Vec::new()));
+                return Ok(());
+            }
+            self.stop.or_cancel(prober.start()).await?;
             for (index, step) in self.plan.steps.iter().enumerate() {
                 self.take_step(executor, index, step).await?;
             }
@@ -127,6 +131,19 @@ impl<'a> Pipeline<'a> {
             concluded = executor.conclude() => concluded,
             reason = self.stop.arrived() => Err(reason),
         }
+    }
+
+    /// Why the run must be skipped after all. The setup comes first, since it may install what enforces a policy.
+    async fn lack(&self, cluster: Option<&Cluster>) -> Result<Option<String>> {
+        let Some(cluster) = cluster else { return Ok(None) };
+        for capability in needs::on_trial(self.plan) {
+            self.recorder.progress.begin(format!("trying whether the cluster has {capability}"));
+            let lack = trials::lack(cluster, capability).await.with_context(|| format!("cannot try {capability}"))?;
+            if let Some(lack) = lack {
+                return Ok(Some(format!("it requires {capability}, and {lack}")));
+            }
+        }
+        Ok(None)
     }
 
     async fn set_up(&self, executor: &mut Executor<'_>) -> Result<()> {

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::context::{Done, StepContext};
 use crate::cluster::ObjectId;
-use crate::measure::conformance::Suite;
+use crate::measure::conformance::{Site, Suite};
 use crate::scenario::step::Conformance;
 
 pub async fn run(context: &StepContext<'_>, options: &Conformance) -> Result<Done> {
@@ -18,7 +18,12 @@ pub async fn run(context: &StepContext<'_>, options: &Conformance) -> Result<Don
         api.create_namespace(&namespace).await?;
     }
     let step = context.recorder.history().steps.len();
-    let suite = Suite { api, image: &own.image, namespace: &namespace, options, step };
+    let suite = Suite {
+        site: Site { api, image: &own.image, namespace: &namespace, suffix: &own.suffix },
+        nodes: &own.nodes,
+        options,
+        step,
+    };
     let (checks, note) = suite.run(|node| context.is_on(node)).await?;
     context.recorder.amend(|history| history.checks.extend(checks));
     context.undo.undo_step(&context.cluster, context.number.get()).await?;

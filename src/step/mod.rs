@@ -3,6 +3,7 @@
 mod change;
 mod conformance;
 mod context;
+mod crash;
 mod executor;
 mod fault;
 mod kept_logs;

@@ -8,6 +8,7 @@ use kube::ResourceExt;
 use serde_json::Value;
 
 use super::context::{Done, StepContext};
+use super::crash;
 use super::kept_logs::KeptLogs;
 use crate::cluster::{NodeState, PodState, pod_logs};
 use crate::history::Stream;
@@ -16,9 +17,16 @@ use crate::model::{Micros, SECOND, now, parse_moment, quiet_time, text};
 use crate::scenario::step::{Assert, Claim, DnsState, Pattern, WaitFor};
 use crate::scenario::{NodeRef, Pods};
 
-/// When DNS does not do as awaited, the run goes on and the SLOs judge. Any other time-out is an error.
+/// When DNS does not do as awaited, the run goes on and the SLOs judge. Any other time-out is an error, unless
+/// a rollout is stuck on its Corefile.
 pub async fn wait_for(context: &StepContext<'_>, logs: &KeptLogs<'_>, args: &WaitFor, oldest: Micros) -> Result<Done> {
     let (claim, inquiry) = (args.condition()?, Inquiry { context, logs, since: now(), oldest });
+    if let Claim::RolledOut(object, namespace) = &claim
+        && let Ok(id) = context.object(object, namespace).await
+    {
+        let check = async || context.cluster.api.rollout(&context.object(object, namespace).await?).await;
+        return crash::await_rollout(context, (&id, oldest), args.timeout.0, check).await;
+    }
     match poll_until(&claim, args.timeout.0, async || inquiry.evaluate(&claim).await).await {
         Ok(seen) => Ok(seen.map_or(Done::Silently, Done::Noting)),
         Err(error) if matches!(claim, Claim::Dns(_)) => Ok(Done::Noting(error.to_string())),

@@ -9,6 +9,7 @@ mod conformance;
 mod docker;
 mod edge_reboot;
 mod field;
+mod images;
 mod interruption;
 mod own_cluster;
 mod secrets;

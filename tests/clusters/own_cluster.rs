@@ -1,22 +1,69 @@
 use std::fs;
+use std::path::PathBuf;
 
 use serde_json::Value;
 
 use super::common::{BINARY, dnsdrill};
 use super::{causes, find, out, run_aloud};
 
+/// What a script's visits have left.
+struct Visits(PathBuf);
+
+impl Visits {
+    fn of(script: &str) -> Self {
+        let (out, script) = (out(&format!("own-cluster-{script}")), format!("tests/clusters/own-cluster/{script}.sh"));
+        run_aloud(dnsdrill(&["sandbox", "--", &script, BINARY]).arg(&out)).exits(0);
+        Self(out)
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.0.join(name)).unwrap()
+    }
+
+    fn run(&self, name: &str, exit: &str, verdict: &str) -> Value {
+        let run = serde_json::from_str::<Value>(&self.read(&format!("{name}/result.json"))).unwrap()["runs"][0].take();
+        let ended = (self.read(&format!("{name}.exit")), &run["verdict"]);
+        assert_eq!(ended, (format!("{exit}\n"), &verdict.into()), "{name}: {}", run["reasons"]);
+        run
+    }
+}
+
+#[test]
+#[ignore = "makes real clusters"]
+fn a_managed_cluster_is_measured_from_a_lent_namespace_on_the_nodes_that_can_take_a_probe() {
+    let visits = Visits::of("managed");
+    let says = |run: &Value, key: &str, words: &str| assert!(run[key].to_string().contains(words), "{}", run[key]);
+
+    for name in ["lent", "lent-again"] {
+        says(&visits.run(name, "0", "pass"), "steps", "nodes: 2");
+    }
+    for (name, words) in [("unselected", "leaves no node"), ("malformed", "is not valid")] {
+        assert!(visits.read(&format!("{name}.exit")) == "2\n" && visits.read(&format!("{name}.err")).contains(words));
+    }
+    let selected = visits.run("selected", "0", "pass");
+    assert_eq!(find(&selected["streams"], "node", "own-worker")["excused"][0]["reason"], "joining");
+    assert_eq!(find(&selected["streams"], "node", "own-control-plane")["excused"], Value::Array(Vec::new()));
+    assert!(visits.read("second.out").contains("another command is using the namespace dnsdrill"));
+    assert_eq!(visits.read("clean.out"), "removed what 1 command left\n");
+
+    let controller = visits.run("controller", "0", "pass");
+    says(&controller, "notes", "The cluster forbids host paths");
+    says(&controller, "notes", "no probe runs on a virtual node: fargate-1");
+    says(&visits.run("banned", "3", "inconclusive"), "reasons", "controllers may not use that image");
+    let crashing = visits.run("crashing", "3", "inconclusive");
+    says(&crashing, "notes", "the agent keeps crashing on own-worker");
+    assert!(find(&crashing["streams"], "node", "own-control-plane")["sent"].as_u64() > Some(100));
+    says(&visits.run("full", "3", "inconclusive"), "notes", "own-worker takes no more pods");
+    for node in ["own-worker", "own-control-plane"] {
+        says(&visits.run(&format!("full-{node}"), "0", "pass"), "steps", &format!("has failed on {node}"));
+    }
+}
+
 #[test]
 #[ignore = "makes real clusters"]
 fn a_cluster_made_by_hand_is_measured_with_the_least_permissions_and_left_as_it_was() {
-    let out = out("own-cluster");
-    run_aloud(dnsdrill(&["sandbox", "--", "tests/clusters/own-cluster/visits.sh", BINARY]).arg(&out)).exits(0);
-    let read = |name: &str| fs::read_to_string(out.join(name)).unwrap();
-    let visit = |name: &str, exit: &str, verdict: &str| {
-        let run = serde_json::from_str::<Value>(&read(&format!("{name}/result.json"))).unwrap()["runs"][0].take();
-        let ended = (read(&format!("{name}.exit")), &run["verdict"]);
-        assert_eq!(ended, (format!("{exit}\n"), &verdict.into()), "{name}: {}", run["reasons"]);
-        run
-    };
+    let visits = Visits::of("visits");
+    let (read, visit) = (|name| visits.read(name), |name, exit, verdict| visits.run(name, exit, verdict));
 
     let conformance = visit("conformance", "0", "pass");
     assert_eq!(find(&conformance["checks"], "id", "schema-version")["question"], "TXT dns-version.shop.internal.");

@@ -8,7 +8,7 @@ use super::{out, scenario};
 #[ignore = "makes real clusters"]
 fn a_secret_in_any_place_is_in_no_output() {
     let results = out("secrets");
-    let arguments = "tests/clusters/secrets/scenario.yaml -v --set apiToken=Canary-by-set";
+    let arguments = "tests/clusters/secrets/scenario.yaml -v --coredns-stand-in --set apiToken=Canary-by-set";
     let planned = run(scenario("secrets", arguments).arg("--dry-run")).exits(0);
     let ran = run(&mut scenario("secrets", arguments));
     fs::write(results.join("printed.txt"), [&*planned.stdout, &planned.stderr, &ran.stdout, &ran.stderr].concat())

@@ -31,3 +31,22 @@ fn a_fault_that_vanishes_is_inconclusive_and_an_untrue_assertion_fails() {
     assert!(result["runs"][1]["reasons"].to_string().contains("they number 2"));
     ran.exits(1);
 }
+
+#[test]
+#[ignore = "makes real clusters"]
+fn a_rollout_that_sticks_on_its_corefile_fails_unless_only_the_stand_in_refuses_it() {
+    let result = run_aloud(&mut scenario("stuck", "tests/clusters/stuck.yaml")).exits(1).json();
+    assert_eq!(verdicts(&result), ["misspelt fail", "too-new-for-the-stand-in inconclusive"]);
+    let first_reason = |index: usize| result["runs"][index]["reasons"][0].as_str().unwrap();
+    assert!(first_reason(0).ends_with("Error during parsing: Unknown directive 'cahce'"), "{}", first_reason(0));
+    assert!(first_reason(1).contains("CoreDNS 1.8.4 is a stand-in, and lacks `serve_stale"), "{}", first_reason(1));
+}
+
+#[test]
+#[ignore = "makes real clusters"]
+fn a_requirement_is_proved_by_trying_it() {
+    let result = as_expected(run_aloud(&mut scenario("trials", "tests/clusters/trials/scenario.yaml")));
+    assert_eq!(verdicts(&result), ["no-policies skipped", "no-limits skipped", "policies pass"]);
+    assert!(result["runs"][0]["reasons"].to_string().contains("was still answered under a policy"));
+    assert!(result["runs"][1]["reasons"].to_string().contains("the kernel knows nothing of the limit"));
+}

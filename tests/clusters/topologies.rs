@@ -3,7 +3,10 @@ use super::{as_expected, find, run_aloud, scenario, verdicts};
 #[test]
 #[ignore = "makes real clusters"]
 fn a_dump_a_kustomization_a_chart_and_a_corefile_each_serve_dns() {
-    let result = as_expected(run_aloud(&mut scenario("topologies", "tests/clusters/topologies.yaml --jobs 4")));
+    let result = as_expected(run_aloud(&mut scenario(
+        "topologies",
+        "tests/clusters/topologies.yaml --jobs 4 --coredns-stand-in",
+    )));
     let expected = ["dump fail", "kustomization pass", "chart pass", "corefile pass", "needs-registry skipped"];
     assert_eq!(verdicts(&result), expected);
 

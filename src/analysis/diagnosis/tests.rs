@@ -113,7 +113,7 @@ fn cut(node: &str) -> Past {
 }
 
 fn declared_dead(past: Past) -> Past {
-    let node = |ready| Some(State::Node { ready, boot_id: String::new(), windows: false });
+    let node = |ready| Some(State::Node { ready, boot_id: String::new(), windows: false, is_virtual: false });
     past.change(18, "node/worker-1", node(true)).change(19, "node/worker-1", node(false))
 }
 

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
-use kube::api::{DeleteParams, EvictParams, GetParams, ListParams, PatchParams};
+use kube::api::{DeleteParams, EvictParams, GetParams, ListParams, PatchParams, PostParams};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::core::{DynamicObject, Request, Resource};
 use kube::discovery::{ApiResource, Discovery, Scope};
@@ -73,6 +73,8 @@ pub struct Api {
     pub(super) login: Rc<Login>,
     /// With whether each is namespaced. The core group comes first.
     resources: Rc<RefCell<Vec<(ApiResource, bool)>>>,
+    /// A namespace, and the labels that all gets which is applied in it.
+    labelling: Option<Rc<(String, Value)>>,
 }
 
 fn status_code(error: &anyhow::Error) -> Option<u16> {
@@ -89,6 +91,10 @@ pub fn is_forbidden(error: &anyhow::Error) -> bool {
 /// Whether the API refused an object, or a change to one, as not valid.
 pub fn is_invalid(error: &anyhow::Error) -> bool {
     status_code(error) == Some(422)
+}
+
+pub fn is_bad_request(error: &anyhow::Error) -> bool {
+    status_code(error) == Some(400)
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -119,12 +125,18 @@ impl Api {
             config.proxy_url = None;
         }
         config.default_retry = false;
-        Ok(Self { login: Login::new(config).await?.into(), resources: Rc::default() })
+        Ok(Self { login: Login::new(config).await?.into(), resources: Rc::default(), labelling: None })
     }
 
     #[cfg(test)]
     pub fn over(client: kube::Client) -> Self {
-        Self { login: Login::lasting(client).into(), resources: Rc::default() }
+        Self { login: Login::lasting(client).into(), resources: Rc::default(), labelling: None }
+    }
+
+    /// The same, but what it applies in this namespace gets a label, and so do the pods of a workload.
+    pub fn labelling(&self, namespace: &str, key: &str, value: &str) -> Self {
+        let labels = serde_json::json!({"metadata": {"labels": {key: value}}});
+        Self { labelling: Some(Rc::new((namespace.to_owned(), labels))), ..self.clone() }
     }
 
     pub(super) fn client(&self) -> kube::Client {
@@ -234,6 +246,12 @@ impl Api {
 
     async fn apply_with(&self, object: &Value, namespace: &str, options: PatchParams) -> Result<Value> {
         let id = ObjectId::of_manifest(object, namespace);
+        let object = &mut object.clone();
+        if let Some((_, labels)) = self.labelling.as_deref().filter(|(labelled, _)| *labelled == id.namespace) {
+            json_patch::merge(object, labels);
+            object.pointer_mut("/spec/template").into_iter().for_each(|template| json_patch::merge(template, labels));
+        }
+        let object = &*object;
         let send = async {
             let (mut resource, namespaced) = self.resource(&id.kind).await?;
             text_at(object, "apiVersion").clone_into(&mut resource.api_version);
@@ -241,6 +259,15 @@ impl Api {
             self.send(request.patch(&id.name, &options, &kube::api::Patch::Apply(object))?).await
         };
         send.await.with_context(|| format!("cannot apply {}", ObjectId::of(object)))
+    }
+
+    /// Returns the object that is there afterwards, whoever made it.
+    pub async fn create_unless_there(&self, id: &ObjectId, object: &Value) -> Result<Value> {
+        let request = self.request(id).await?.create(&PostParams::default(), serde_json::to_vec(object)?)?;
+        match self.send(request).await {
+            Err(error) if status_code(&error) == Some(409) => self.get(id).await,
+            created => created.with_context(|| format!("cannot create {id}")),
+        }
     }
 
     pub async fn patch(&self, id: &ObjectId, patch: Patch) -> Result<Value> {

@@ -12,6 +12,6 @@ mod streams;
 mod tests;
 mod typed;
 
-pub use client::{Api, ObjectId, Patch, SYSTEM_NAMESPACE, is_forbidden, is_invalid};
+pub use client::{Api, ObjectId, Patch, SYSTEM_NAMESPACE, is_bad_request, is_forbidden, is_invalid};
 pub use status::{NodeState, PodState, cluster_ips};
 pub use streams::Seen;

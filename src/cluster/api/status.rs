@@ -7,6 +7,8 @@ use kube::ResourceExt;
 
 pub trait PodState {
     fn node(&self) -> Option<&str>;
+    /// The same, or the one node for which a DaemonSet has made it.
+    fn meant_node(&self) -> Option<&str>;
     fn containers(&self) -> &[ContainerStatus];
     fn conditions(&self) -> &[PodCondition];
     fn is_running(&self) -> bool;
@@ -19,6 +21,16 @@ pub trait PodState {
 impl PodState for Pod {
     fn node(&self) -> Option<&str> {
         self.spec.as_ref()?.node_name.as_deref()
+    }
+
+    fn meant_node(&self) -> Option<&str> {
+        self.node().or_else(|| {
+            let affinity = self.spec.as_ref()?.affinity.as_ref()?.node_affinity.as_ref()?;
+            let term =
+                affinity.required_during_scheduling_ignored_during_execution.as_ref()?.node_selector_terms.first()?;
+            let field = term.match_fields.as_ref()?.iter().find(|field| field.operator == "In")?;
+            field.values.as_ref()?.first().map(String::as_str)
+        })
     }
 
     fn containers(&self) -> &[ContainerStatus] {

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use k8s_openapi::api::core::v1::{Namespace, Node, ServiceAccount};
+use k8s_openapi::api::core::v1::{Namespace, ServiceAccount};
 use kube::Resource;
 use kube::core::ObjectMeta;
 use serde::Serialize;
@@ -32,11 +32,6 @@ impl ObjectId {
 impl Api {
     pub fn of<K>(&self) -> Typed<'_, K> {
         Typed(self, PhantomData)
-    }
-
-    /// The nodes on which the agent can run.
-    pub async fn linux_nodes(&self) -> Result<Vec<Node>> {
-        self.of().list(None, "kubernetes.io/os=linux").await
     }
 
     pub async fn create_namespace(&self, name: &str) -> Result<()> {

@@ -4,8 +4,8 @@ use anyhow::Result;
 use nix::unistd::{AccessFlags, access};
 
 use super::engine::Engine;
-use super::network;
 use super::session::EngineChoice;
+use super::{network, release};
 use crate::cluster::sandbox::prerequisites::{self, Prerequisite, kernel_setting};
 use crate::host::{Cache, machine};
 
@@ -31,8 +31,8 @@ fn for_docker(answers: bool) -> Vec<Prerequisite> {
             "start Docker and let this user reach it, or use --engine sandbox",
         ),
         Prerequisite::new(
-            "kind, or micromamba to fetch it",
-            which::which("kind").is_ok() || prerequisites::micromamba().is_ok(),
+            "kind, or a way to fetch it",
+            release::can_be_had(),
             "install kind (https://kind.sigs.k8s.io) and put it on PATH",
         ),
         Prerequisite::new(

@@ -16,11 +16,12 @@ use crate::model::text;
 use crate::model::{assets, digest};
 use crate::scenario::KubernetesVersion;
 
-/// The images of kind 0.31, by minor release.
-const KINDEST_NODE: [(u16, &str); 3] = [
+/// The images of kind 0.31, and the last of kind 0.32, by minor release.
+const KINDEST_NODE: [(u16, &str); 4] = [
     (33, "v1.33.7@sha256:d26ef333bdb2cbe9862a0f7c3803ecc7b4303d8cea8e814b481b09949d353040"),
     (34, "v1.34.3@sha256:08497ee19eace7b4b5348db5c6a1591d7752b164530a36f855cb0f2bdcbadd48"),
     (35, "v1.35.0@sha256:452d707d4862f52530247495d180205e029056831160e22870e37e3f6c1ac31f"),
+    (36, "v1.36.1@sha256:3489c7674813ba5d8b1a9977baea8a6e553784dab7b84759d1014dbd78f7ebd5"),
 ];
 
 pub fn kindest_node(version: KubernetesVersion) -> Result<String> {

@@ -19,6 +19,13 @@ pub const UPSTREAM_LABEL: &str = "dnsdrill.io/upstream-of";
 const UPSTREAM_HOST: u8 = 253;
 /// Below the ports that systems hand out at random.
 const FIRST_API_PORT: u16 = 21300;
+const MTU: &str = "com.docker.network.driver.mtu";
+
+/// Where it has been lowered, as behind a VPN, larger packets vanish and a pull hangs. A new network does not inherit it.
+async fn default_mtu(engine: &Engine) -> Option<u32> {
+    let format = format!("{{{{index .Options {MTU:?}}}}}");
+    engine.docker().args(["network", "inspect", "--format", &format, "bridge"]).run().await.ok()?.parse().ok()
+}
 
 fn range_of(subnet: u8) -> Ipv4Net {
     Ipv4Net::new_assert(Ipv4Addr::new(10, 213, subnet, 0), 24)
@@ -90,6 +97,7 @@ impl Network {
         let ipv6 = ["--ipv6".to_owned(), format!("--subnet={}/64", in_ipv6(range_of(self.subnet).network()))];
         let create = (engine.docker().args(["network", "create"]))
             .args(["--label", &engine.owner_label(), "--label", &format!("{CLUSTER_LABEL}={id}")])
+            .args(default_mtu(engine).await.map(|mtu| format!("--opt={MTU}={mtu}")))
             .args(["--subnet", &range_of(self.subnet).to_string(), &self.name])
             .args(ipv6.into_iter().filter(|_| self.with_ipv6));
         match engine.finish(create).await {

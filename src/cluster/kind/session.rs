@@ -10,9 +10,9 @@ use anyhow::{Context, Result, anyhow};
 use super::engine::{Engine, Settings};
 use super::handle::{ClusterHandle, require_room};
 use super::image::{self, Additions, NodeImage};
-use super::leftovers;
 use super::snapshot::SnapshotStore;
-use crate::cluster::sandbox::{self, Contents, Program, Sandbox, prerequisites};
+use super::{leftovers, release};
+use crate::cluster::sandbox::{self, Contents, Sandbox, prerequisites};
 use crate::host::{Cache, Progress, Workspace, archive, reap_killed};
 use crate::model::assets;
 use crate::scenario::KubernetesVersion;
@@ -81,12 +81,7 @@ impl Session {
         if let Some(docker) = docker {
             progress.begin("using Docker");
             docker.leave_address(&self.workspace).await?;
-            settings.kind = match which::which("kind") {
-                Ok(kind) => kind,
-                Err(_) => {
-                    sandbox::fetch(Program::KIND, &self.cache, progress).await.context("there is no kind on PATH")?
-                }
-            };
+            settings.kind = release::find(&self.cache, progress).await?;
         } else {
             progress.begin(if choice == EngineChoice::Auto {
                 "no Docker engine answers: using the sandbox"

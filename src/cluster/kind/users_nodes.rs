@@ -1,6 +1,7 @@
 //! The agent's image on the nodes of a user's own kind cluster, which so needs no registry.
 
 use anyhow::Result;
+use bytes::Bytes;
 use futures::future::try_join_all;
 use k8s_openapi::api::core::v1::Node;
 
@@ -8,8 +9,10 @@ use super::engine::Engine;
 use super::provision::IMPORT_IMAGE;
 use crate::cluster::agent_image::AgentImage;
 use crate::cluster::api::Api;
+use crate::cluster::images::qualified;
 use crate::cluster::payload::{Payload, local_image};
 
+const LEND: &str = include_str!("../../../harness/node/lend-image.sh");
 const REMOVE: &str = include_str!("../../../harness/node/remove-image.sh");
 
 /// The engine of this machine, with the nodes that it runs. `None` for any other cluster.
@@ -44,6 +47,17 @@ pub async fn load(api: &Api, tag: &str) -> Result<Option<AgentImage>> {
     };
     try_join_all(containers.iter().map(import)).await?;
     Ok(Some(AgentImage::Loaded(local_image(tag))))
+}
+
+/// An image that the engine has may be in no registry. It goes to the nodes that lack it, marked for `unload`.
+pub async fn load_from_engine(api: &Api, tag: &str, image: &str) -> Result<()> {
+    let Some((engine, containers)) = containers(api).await? else { return Ok(()) };
+    let Ok(archive) = engine.docker().args(["save", "--", image]).bytes().await.map(Bytes::from) else { return Ok(()) };
+    let import = |container: &String| {
+        let command = engine.docker().args(["exec", "--interactive", container, "bash", "-c", LEND, "dnsdrill"]);
+        command.args([qualified(image), local_image(tag)]).input(archive.clone()).run()
+    };
+    try_join_all(containers.iter().map(import)).await.map(drop)
 }
 
 pub async fn unload(api: &Api, tag: &str) -> Result<()> {

@@ -25,7 +25,7 @@ pub const IMAGE_LABEL_ETCD: &str = "dnsdrill.io/etcd";
 const KUBERNETES: [&str; 2] = ["1.33.4", "1.34.3"];
 pub const COREDNS: &str = "1.8.4";
 const ETCD: &str = "3.5.16-0";
-const KIND: &str = "0.31.0";
+pub const KIND: &str = "0.31.0";
 /// The name under which that kind asks for its load balancer.
 const LOAD_BALANCER: &str = "docker.io/kindest/haproxy:v20251211-v0.29.0-alpha-100-g82a92c5d";
 const BUILD_DEADLINE: Duration = Duration::from_secs(30 * 60);

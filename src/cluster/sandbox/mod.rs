@@ -9,5 +9,5 @@ pub mod namespace_init;
 mod pins;
 pub mod prerequisites;
 
-pub use contents::{COREDNS, Contents, IMAGE_LABEL_COREDNS, IMAGE_LABEL_ETCD, Program, fetch, node_image};
+pub use contents::{COREDNS, Contents, IMAGE_LABEL_COREDNS, IMAGE_LABEL_ETCD, KIND, Program, fetch, node_image};
 pub use engine::{Sandbox, has_ended, remove};

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use crate::cluster::images::{ImageSupply, coredns_image};
-use crate::dns::corefile::{self, Inspection, Version};
+use crate::dns::corefile::{self, Inspection, Reason, Version};
 use crate::dns::manifest::dns::{self, POD, Program};
 use crate::dns::manifest::{self, split_image, text_at};
 use crate::model::{Diagnostic, text};
@@ -17,6 +17,8 @@ pub struct CoreDns {
     pub image: String,
     /// The version that really runs. The image's tag differs from it where a stand-in runs.
     pub(super) version: Version,
+    /// The scenario asks for that version.
+    is_pinned: bool,
     pub(super) supply: ImageSupply,
     /// By the whole name of an image, or its name without a tag.
     pub(super) swaps: BTreeMap<String, String>,
@@ -35,7 +37,8 @@ pub fn names(old: &str, image: &str) -> bool {
 
 impl CoreDns {
     pub(super) fn new(image: String, version: Version, plan: &Plan, supply: &ImageSupply) -> Self {
-        Self { image, version, supply: supply.clone(), swaps: plan.images.clone(), fitted: Vec::new() }
+        let is_pinned = plan.cluster.coredns.is_some_and(|pinned| pinned.0 == version);
+        Self { image, version, is_pinned, supply: supply.clone(), swaps: plan.images.clone(), fitted: Vec::new() }
     }
 
     pub(super) fn replacement(&self, image: &str) -> Option<&String> {
@@ -59,6 +62,22 @@ impl CoreDns {
     /// The same as a note.
     pub(super) fn fitting(&self, text: &str, title: &str) -> Option<String> {
         Some(format!("CoreDNS {} is too old for {}, so {title} goes without.", self.version, self.lost_options(text)?))
+    }
+
+    /// Why the CoreDNS that the user meant might accept a Corefile that this one refuses.
+    pub fn doubt(&self, corefile: &str) -> Option<String> {
+        let replaced: Vec<&String> =
+            self.swaps.iter().filter(|(_, new)| **new == self.image).map(|(old, _)| old).collect();
+        let is_asked_for = self.supply.own_coredns(self.version).is_some_and(|own| own.is_binary);
+        let is_stand_in =
+            !is_asked_for && (!replaced.is_empty() || self.supply.is_node_images(self.version) && !self.is_pinned);
+        let may_have_plugins = replaced.iter().any(|old| !split_image(old).0.ends_with("coredns/coredns"));
+        let objection = Inspection::of(corefile).ok()?.objections().into_iter().find(|it| match it.reason {
+            Reason::Since(since) => self.version < since,
+            Reason::Unknown { is_plugin, ref resembles } => is_plugin && may_have_plugins && resembles.is_none(),
+            Reason::Removed(_) | Reason::Repeated(_) => false,
+        })?;
+        is_stand_in.then(|| format!("CoreDNS {} is a stand-in, and lacks {}", self.version, objection.what))
     }
 
     /// Whether a pull would fail, or would fetch another image than the one on the nodes.

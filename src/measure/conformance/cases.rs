@@ -6,8 +6,9 @@ use anyhow::Result;
 use hickory_proto::rr::Name;
 use hickory_proto::rr::RecordType::{self, A, AAAA, CNAME, PTR, SRV, TXT};
 
-use super::examiners::{Examiners, Part};
+use super::examiners::Examiners;
 use super::fixture::{self, Family, Fixture, PORTS};
+use super::pod::Part;
 use super::routes::Routes;
 use super::tally::Tally;
 use super::want::{Case, Data, Want};
@@ -154,7 +155,7 @@ impl World<'_> {
             Some(_) => cases.extend(self.pods.of(Part::Examiner).filter_map(|pod| pod.addresses.first()).take(1).map(
                 |address| {
                     let label = address.to_string().replace(['.', ':'], "-");
-                    let name = format!("{label}.{}.pod.{}.", self.fixture.namespace, self.zone);
+                    let name = format!("{label}.{}.pod.{}.", self.fixture.site.namespace, self.zone);
                     (Clause::PodRecord, Case::new(name, address_type(Family::of(address)), Want::exactly([address])))
                 },
             )),
@@ -171,7 +172,12 @@ impl World<'_> {
         let primary = self.fixture.primary();
         let lacking = |want| Case::new(self.name("unnamed"), if primary == Family::V4 { AAAA } else { A }, want);
         let soa = || Want::Soa(format!("{}.", self.zone));
-        let shouted = format!("LeTtErS.{}.SVC.{}.", self.fixture.namespace, self.zone.to_uppercase());
+        let shouted = format!(
+            "{}.{}.SVC.{}.",
+            self.fixture.site.service("LeTtErS"),
+            self.fixture.site.namespace,
+            self.zone.to_uppercase()
+        );
         cases.extend([
             (NxDomain, self.primary("absent", Want::NxDomain)),
             (NoData, lacking(Want::NoData)),

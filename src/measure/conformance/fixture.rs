@@ -11,8 +11,8 @@ use k8s_openapi::api::discovery::v1::{Endpoint, EndpointConditions, EndpointPort
 use kube::ResourceExt;
 use kube::core::ObjectMeta;
 
-use super::examiners::{PART_LABEL, Part};
-use crate::cluster::{Api, ObjectId, cluster_ips};
+use super::pod::{PART_LABEL, Part, Site};
+use crate::cluster::{ObjectId, cluster_ips};
 use crate::dns::manifest::SERVICE_LABEL;
 use crate::host::{Poll, poll_until};
 use crate::model::{SECOND, now};
@@ -70,8 +70,7 @@ pub fn slices(service: &str) -> Vec<Vec<Member>> {
 }
 
 pub struct Fixture<'a> {
-    api: &'a Api,
-    pub namespace: &'a str,
+    pub site: Site<'a>,
     /// Tells this suite's addresses from those of the last minutes, whose PTR records may still be cached.
     block: u16,
     /// Of the Service `cluster-ip`: one for each family of the cluster, the primary first.
@@ -98,14 +97,14 @@ fn dual_stack() -> ServiceSpec {
 }
 
 impl<'a> Fixture<'a> {
-    pub async fn create(api: &'a Api, namespace: &'a str) -> Result<Self> {
-        let services = api.of::<Service>();
+    pub async fn create(site: Site<'a>) -> Result<Self> {
+        let (services, namespace) = (site.api.of::<Service>(), site.namespace);
+        let service = |name, spec| service(&site.service(name), spec);
         let first = |service: &Service| cluster_ips(service).first().copied().context("a Service got no address");
         let single = async |name, spec| first(&services.apply(&service(name, spec), namespace).await?);
         let unnamed_port = Some(vec![ServicePort { port: 80, ..Default::default() }]);
         let fixture = Self {
-            api,
-            namespace,
+            site,
             block: (now() / SECOND % 512) as u16,
             cluster_ips: cluster_ips(&services.apply(&service("cluster-ip", dual_stack()), namespace).await?),
             single_ips: [
@@ -158,24 +157,25 @@ impl<'a> Fixture<'a> {
     }
 
     pub fn name(&self, service: &str, zone: &str) -> String {
-        format!("{service}.{}.svc.{zone}.", self.namespace)
+        format!("{}.{}.svc.{zone}.", self.site.service(service), self.site.namespace)
     }
 
     pub async fn put_alias(&self, name: &str, target: &str) -> Result<()> {
         let (type_, external_name) = (Some("ExternalName".into()), Some(target.trim_end_matches('.').into()));
-        let alias = service(name, ServiceSpec { type_, external_name, ..Default::default() });
-        self.api.of().apply(&alias, self.namespace).await.map(drop)
+        let alias = service(&self.site.service(name), ServiceSpec { type_, external_name, ..Default::default() });
+        self.site.api.of().apply(&alias, self.site.namespace).await.map(drop)
     }
 
     pub async fn put_headless(&self, name: &str, slices: &[Vec<Member>]) -> Result<()> {
-        let headless = service(name, ServiceSpec { cluster_ip: Some("None".into()), ..Default::default() });
-        self.api.of().apply(&headless, self.namespace).await?;
+        let headless =
+            service(&self.site.service(name), ServiceSpec { cluster_ip: Some("None".into()), ..Default::default() });
+        self.site.api.of().apply(&headless, self.site.namespace).await?;
         for family in self.families(name) {
             for (index, members) in slices.iter().enumerate() {
-                self.api.of().apply(&self.slice(name, family, index, members), self.namespace).await?;
+                self.site.api.of().apply(&self.slice(name, family, index, members), self.site.namespace).await?;
             }
         }
-        self.api.of().apply(&self.endpoints(name, slices), self.namespace).await.map(drop)
+        self.site.api.of().apply(&self.endpoints(name, slices), self.site.namespace).await.map(drop)
     }
 
     /// The same in the older API, which is all that kube-dns and CoreDNS before 1.8.1 read. For real pods it
@@ -204,7 +204,7 @@ impl<'a> Fixture<'a> {
         // The cluster would otherwise write slices of its own for them.
         let labels = Some([("endpointslice.kubernetes.io/skip-mirror".into(), "true".into())].into());
         Endpoints {
-            metadata: ObjectMeta { name: Some(service.into()), labels, ..Default::default() },
+            metadata: ObjectMeta { name: Some(self.site.service(service)), labels, ..Default::default() },
             subsets: Some(vec![subset]),
         }
     }
@@ -222,7 +222,8 @@ impl<'a> Fixture<'a> {
             port: Some(port.into()),
             app_protocol: None,
         };
-        let labels = [(SERVICE_LABEL, service), ("endpointslice.kubernetes.io/managed-by", "dnsdrill")];
+        let service = self.site.service(service);
+        let labels = [(SERVICE_LABEL, service.as_str()), ("endpointslice.kubernetes.io/managed-by", "dnsdrill")];
         EndpointSlice {
             metadata: ObjectMeta {
                 name: Some(format!("{service}-{}-{index}", family.name().to_lowercase())),
@@ -236,16 +237,21 @@ impl<'a> Fixture<'a> {
     }
 
     pub async fn delete(&self, name: &str) -> Result<()> {
-        self.api.delete(&ObjectId::new("service", self.namespace, name), false).await.map(drop)
+        self.site
+            .api
+            .delete(&ObjectId::new("service", self.site.namespace, &self.site.service(name)), false)
+            .await
+            .map(drop)
     }
 
     /// The endpoints of real pods are the cluster's to write, and their delay is not the DNS server's.
     pub async fn await_pod_endpoints(&self, examiners: usize) -> Result<()> {
         poll_until("the suite's pods are endpoints", Duration::from_secs(60), async || {
-            let slices = self.api.of::<EndpointSlice>().list(Some(self.namespace), "").await?;
+            let slices = self.site.api.of::<EndpointSlice>().list(Some(self.site.namespace), "").await?;
             let count = |service: &str, ready: bool| {
-                let own =
-                    slices.iter().filter(|slice| slice.labels().get(SERVICE_LABEL).is_some_and(|it| it == service));
+                let own = slices.iter().filter(|slice| {
+                    slice.labels().get(SERVICE_LABEL).is_some_and(|it| *it == self.site.service(service))
+                });
                 let conditions =
                     own.flat_map(|slice| &slice.endpoints).filter_map(|endpoint| endpoint.conditions.as_ref());
                 conditions.filter(|conditions| conditions.ready == Some(ready)).count() / self.cluster_ips.len()

@@ -5,17 +5,18 @@ use std::net::IpAddr;
 use anyhow::Result;
 use futures::future::try_join_all;
 
-use super::examiners::{Examiners, Part, Pod};
+use super::examiners::Examiners;
 use super::fixture::Fixture;
+use super::pod::{Part, Pod, Site};
 use super::resolv_conf::{HOST_ALIAS, ResolvConf};
 use super::tally::{Seen, Tally};
 use crate::agent::examine::Request;
 use crate::model::Clause;
 
-pub fn check(pods: &Examiners, namespace: &str, zone: &str, tally: &mut Tally) {
+pub fn check(pods: &Examiners, site: &Site<'_>, zone: &str, tally: &mut Tally) {
     let of = |part| pods.of(part).next().map(|pod| pod.resolv_conf.clone()).unwrap_or_default();
     let (cluster_first, node) = (of(Part::Examiner), of(Part::Default));
-    let cluster_domains = [format!("{namespace}.svc.{zone}"), format!("svc.{zone}"), zone.to_owned()];
+    let cluster_domains = [format!("{}.svc.{zone}", site.namespace), format!("svc.{zone}"), zone.to_owned()];
     let clause = |part| match part {
         Part::Examiner => Clause::ClusterFirst,
         Part::Default => Clause::PolicyDefault,
@@ -51,7 +52,7 @@ pub fn check(pods: &Examiners, namespace: &str, zone: &str, tally: &mut Tally) {
         let expected = if own.servers.is_empty() { "a name server".to_owned() } else { expected.to_string() };
         tally.compare(clause(pod.part), &pod.node, "/etc/resolv.conf", expected, own.to_string());
         if pod.part == Part::Examiner {
-            hosts_file(pod, &format!("{}.pods.{}", pod.name, cluster_domains[0]), tally);
+            hosts_file(pod, &format!("{}.{}.{}", pod.name, site.service("pods"), cluster_domains[0]), tally);
         }
     }
 }
@@ -77,8 +78,8 @@ fn hosts_file(pod: &Pod, full_name: &str, tally: &mut Tally) {
 
 /// By the C library, as an application would ask.
 pub async fn short_names(pods: &mut Examiners, fixture: &Fixture<'_>, tally: &mut Tally) -> Result<()> {
-    let (namespace, address) = (fixture.namespace, fixture.single_ips[2]);
-    let names = ["short".to_owned(), format!("short.{namespace}"), format!("short.{namespace}.svc")];
+    let (short, namespace, address) = (fixture.site.service("short"), fixture.site.namespace, fixture.single_ips[2]);
+    let names = [short.clone(), format!("{short}.{namespace}"), format!("{short}.{namespace}.svc")];
     let request = Request::LookUp(names.to_vec());
     let look_up = async |pod: &mut Pod| {
         let found: Vec<Result<Vec<IpAddr>, String>> = pod.call(&request).await?;

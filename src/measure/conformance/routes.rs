@@ -8,7 +8,8 @@ use futures::future::try_join_all;
 use hickory_proto::rr::RecordType;
 use kube::ResourceExt;
 
-use super::examiners::{Examiners, Pod};
+use super::examiners::Examiners;
+use super::pod::Pod;
 use super::tally::Tally;
 use super::want::{Case, Want};
 use crate::agent::examine::{QueryResult, Question, Request, Transport};

@@ -80,6 +80,7 @@ impl Journalled for Node {
             ready: self.is_ready(),
             boot_id: info.map(|info| info.boot_id.clone()).unwrap_or_default(),
             windows: self.labels().get("kubernetes.io/os").is_some_and(|system| system == "windows"),
+            is_virtual: crate::cluster::is_virtual(self),
         })
     }
 }

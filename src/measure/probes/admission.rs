@@ -9,6 +9,8 @@ use crate::model::{Slo, Span};
 
 /// Of all probes in a cluster that is not ours, in queries a second.
 const MOST_QUERIES: f64 = 1000.0;
+/// Probes are slowed down to this at most. Fewer nodes ask instead.
+const LONGEST_INTERVAL: Span = Span::millis(100);
 
 /// Nodes share a kernel, which need not be this machine's. Where it cannot be asked, the table is the smallest usual one.
 pub async fn conntrack_table(cluster: &Cluster) -> Result<Table> {
@@ -25,6 +27,22 @@ pub fn admit(table: Table, streams: &[Stream], replicas: usize) -> Result<Option
         .admit(streams.iter().map(|stream| (format!("{}/{}", stream.node, stream.probe), &stream.spec)), replicas)?)
 }
 
+/// How many of so many nodes can ask at the streams' own intervals, if all of them together would ask too seldom.
+pub fn sample_size(streams: &[Stream], nodes: usize, replicas: usize) -> Option<usize> {
+    let is_too_many = rate(streams, LONGEST_INTERVAL, nodes, replicas) > MOST_QUERIES + 1e-6;
+    let size = ((MOST_QUERIES + 1e-6) / rate(streams, Span::millis(0), 1, replicas)) as usize;
+    (is_too_many && nodes > 1).then_some(size.max(1))
+}
+
+/// In queries a second, if no interval is shorter than `shortest`.
+fn rate(streams: &[Stream], shortest: Span, nodes: usize, replicas: usize) -> f64 {
+    let of_one = |stream: &Stream| {
+        let senders = nodes * if stream.spec.each_replica { replicas } else { 1 };
+        senders as f64 / stream.spec.interval.max(shortest).0.as_secs_f64()
+    };
+    streams.iter().map(of_one).sum()
+}
+
 /// Slows down streams that are to run on each of so many nodes, if their SLOs allow that. Returns a note on their rate.
 pub fn limit_rate(streams: &mut [Stream], slos: &[Slo], nodes: usize, replicas: usize) -> Result<String> {
     let rate = bound_rate(streams, nodes, replicas);
@@ -39,11 +57,7 @@ pub fn limit_rate(streams: &mut [Stream], slos: &[Slo], nodes: usize, replicas: 
 
 /// Lengthens the shortest intervals first, if the rate would be too high. Returns the rate.
 fn bound_rate(streams: &mut [Stream], nodes: usize, replicas: usize) -> f64 {
-    let rate = |stream: &Stream, shortest: Span| {
-        let senders = nodes * if stream.spec.each_replica { replicas } else { 1 };
-        senders as f64 / stream.spec.interval.max(shortest).0.as_secs_f64()
-    };
-    let total = |shortest| streams.iter().map(|stream| rate(stream, shortest)).sum::<f64>();
+    let total = |shortest| rate(streams, shortest, nodes, replicas);
     let fits = |shortest: &Span| total(*shortest) <= MOST_QUERIES + 1e-6;
     let shortest = (0..).map(Span::millis).find(fits).expect("some interval is long enough");
     let total = total(shortest);
@@ -65,6 +79,16 @@ mod tests {
         let mut stream = Stream::for_tests("worker-1", "name");
         assert_eq!(bound_rate(std::slice::from_mut(&mut stream), nodes, 2).round(), rate);
         assert_eq!(stream.spec.interval, Span::millis(interval));
+    }
+
+    #[rstest]
+    #[case(50, None)]
+    #[case(51, Some(8))]
+    #[case(5000, Some(8))]
+    fn a_sample_is_taken_once_all_nodes_would_ask_too_seldom(#[case] nodes: usize, #[case] size: Option<usize>) {
+        let mut streams = [(); 2].map(|()| Stream::for_tests("worker-1", "name"));
+        streams[1].spec.interval = Span::millis(50);
+        assert_eq!(sample_size(&streams, nodes, 2), size);
     }
 
     #[rstest]

@@ -4,30 +4,32 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::admission;
 use super::collector::{Follower, SampleCollector};
-use super::namespace::{ProbeNamespace, SAMPLES_DIR, Storage};
+use super::namespace::{ProbeNamespace, SAMPLES_DIR};
 use super::pod_follower::{self, PodFollower};
 use super::pods::{Group, Placement};
 use super::prober::Prober;
+use super::roster::Roster;
 use crate::cluster::{Cluster, Shell};
 use crate::history::{Clock, EveryNode, Stream};
 use crate::host::{Pipes, machine};
 use crate::measure::evidence;
 use crate::measure::recorder::Recorder;
-use crate::model::Micros;
+use crate::model::{Micros, text};
 use crate::scenario::{Nodes, Plan, Probe};
 
 /// Which nodes get probes, and how their samples come.
-#[derive(Clone)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Reach {
     /// Those that each probe selects. Samples come through the nodes' shells, since a step may break the API.
     Selected,
-    /// Every node that there is or will be, but for these. Samples come through the API.
-    EveryNode { excluded: Vec<String> },
+    /// Every node of the namespace's choice that there is or will be, or a sample. Samples come through the API.
+    EveryNode,
 }
 
 pub struct Fleet<'a> {
@@ -39,6 +41,7 @@ pub struct Fleet<'a> {
     collector: SampleCollector,
     of_nodes: RefCell<Vec<Follower>>,
     of_pods: RefCell<Option<Rc<PodFollower>>>,
+    roster: RefCell<Option<AbortOnDropHandle<()>>>,
 }
 
 impl<'a> Fleet<'a> {
@@ -58,6 +61,7 @@ impl<'a> Fleet<'a> {
             collector: collector.clone(),
             of_nodes: RefCell::default(),
             of_pods: RefCell::default(),
+            roster: RefCell::default(),
         }
     }
 
@@ -74,9 +78,6 @@ impl<'a> Fleet<'a> {
 
     /// The names of the nodes on which a probe is to start.
     fn nodes_of(&self, probe: &Probe) -> Result<Vec<String>> {
-        if let Reach::EveryNode { excluded } = &self.reach {
-            return Ok(pod_follower::members(&self.recorder, excluded).into_keys().collect());
-        }
         let selected: Vec<_> = probe.nodes.listed().iter().filter_map(|node| node.selector()).collect();
         selected.iter().try_for_each(|selector| self.cluster.select(*selector).map(drop))?;
         let nodes =
@@ -85,51 +86,89 @@ impl<'a> Fleet<'a> {
     }
 
     /// Each probe's streams, on no node yet.
-    async fn streams(&self, replicas: usize) -> Result<Vec<Stream>> {
+    async fn streams(&self) -> Result<Vec<Stream>> {
         let names: Vec<&str> = self.cluster.nodes.iter().map(|node| node.name.as_str()).collect();
         let mut streams = Vec::new();
         for probe in &self.plan.probes {
             streams.extend(self.namespace.streams(probe, &names).await?);
         }
-        if let (Reach::EveryNode { .. }, Some(probe)) = (&self.reach, self.plan.probes.first()) {
-            self.tell(admission::limit_rate(&mut streams, &self.plan.slo, self.nodes_of(probe)?.len(), replicas)?);
-        }
         Ok(streams)
     }
 
-    /// The same on their nodes.
-    fn place(&self, streams: &[Stream]) -> Result<Vec<Stream>> {
-        let mut placed = Vec::new();
-        for probe in &self.plan.probes {
-            for node in self.nodes_of(probe)? {
-                placed
-                    .extend(streams.iter().filter(|stream| stream.probe == probe.name).map(|stream| stream.on(&node)));
-            }
-        }
-        Ok(placed)
+    /// One for each probe.
+    fn groups(&self, streams: &[Stream]) -> Vec<Group> {
+        let group = |probe: &Probe| Group {
+            name: pod_follower::group_name(&probe.name),
+            asker: probe.asker(),
+            streams: streams.iter().filter(|it| it.probe == probe.name).map(|it| it.spec.clone()).collect(),
+        };
+        self.plan.probes.iter().map(group).collect()
     }
 
-    async fn deploy(&self, streams: &[Stream]) -> Result<()> {
-        let chosen = self.namespace.storage.borrow().clone();
-        for probe in &self.plan.probes {
-            let own = streams.iter().filter(|stream| stream.probe == probe.name);
-            let (specs, names) = (own.map(|stream| stream.spec.clone()).collect::<Vec<_>>(), self.nodes_of(probe)?);
-            let nodes = match &self.reach {
-                Reach::Selected => Placement::On(&names),
-                Reach::EveryNode { excluded } => Placement::AllBut(excluded),
-            };
-            let name = pod_follower::group_name(&probe.name);
-            let group = Group { name: &name, nodes, asker: &probe.asker(), streams: &specs };
-            if chosen != Storage::OwnNode {
-                self.namespace.fit_to_policies(&group).await?;
-            }
-            self.namespace.deploy(&group).await?;
+    async fn admit(&self, placed: &[Stream], replicas: usize) -> Result<()> {
+        if let Some(warning) = admission::admit(admission::conntrack_table(&self.cluster).await?, placed, replicas)? {
+            self.recorder.progress.note(format!("warning: {warning}"));
+            self.recorder.note(warning);
         }
-        if *self.namespace.storage.borrow() != chosen {
+        Ok(())
+    }
+
+    async fn start_on_selected_nodes(&self, replicas: usize) -> Result<()> {
+        let (streams, mut placed) = (self.streams().await?, Vec::new());
+        for probe in &self.plan.probes {
+            for node in self.nodes_of(probe)? {
+                placed.extend(streams.iter().filter(|it| it.probe == probe.name).map(|stream| stream.on(&node)));
+            }
+        }
+        self.admit(&placed, replicas).await?;
+        self.collector.track(&placed);
+        self.recorder.amend(|history| history.streams = placed);
+        for (probe, group) in self.plan.probes.iter().zip(self.groups(&streams)) {
+            self.namespace.deploy(&group, Placement::On(&self.nodes_of(probe)?)).await?;
+        }
+        Ok(())
+    }
+
+    async fn start_on_every_node(&self, replicas: usize) -> Result<()> {
+        let (choice, mut streams) = (&self.namespace.nodes, self.streams().await?);
+        let nodes = choice.nodes(&self.cluster.api).await?;
+        let sample_size = admission::sample_size(&streams, nodes.len(), replicas).filter(|_| !choice.every_node);
+        let roster = Roster::new(&nodes, sample_size);
+        let (names, is_chosen) = (&roster.members, sample_size.is_some() || choice.selector.is_some());
+        ensure!(!names.is_empty(), "no node is ready");
+        choice.selector.iter().for_each(|labels| self.tell(format!("Only nodes with {labels} are probed.")));
+        if sample_size.is_some() {
+            self.tell(format!(
+                "A sample of {} of {} nodes is probed, at first {}. A fault on another node alone is not seen; \
+                 --every-node probes them all, less often.",
+                names.len(),
+                nodes.len(),
+                text::list(names, "and")
+            ));
+        }
+        self.tell(admission::limit_rate(&mut streams, &self.plan.slo, names.len(), replicas)?);
+        let placed: Vec<Stream> = names.iter().flat_map(|node| streams.iter().map(move |it| it.on(node))).collect();
+        self.admit(&placed, replicas).await?;
+
+        let (groups, wanted) = (self.groups(&streams), self.namespace.storage.borrow().clone());
+        let placement = if is_chosen { Placement::On(names) } else { Placement::AllBut(&choice.excluded) };
+        for group in &groups {
+            self.namespace.deploy_within_policies(group, placement).await?;
+        }
+        if *self.namespace.storage.borrow() != wanted {
             let loss = "Samples are kept in an emptyDir: those not yet collected are lost if their pod is deleted.";
             self.tell(format!("The cluster forbids host paths. {loss}"));
         }
-        Ok(())
+        let every_node =
+            EveryNode { streams, excluded: choice.excluded.clone(), terms: is_chosen.then(|| roster.terms()) };
+        self.recorder.amend(|history| history.every_node = Some(every_node.clone()));
+        let follower = PodFollower::start(&self.namespace, every_node.streams, &self.collector);
+        self.of_pods.replace(Some(follower.clone()));
+        if is_chosen {
+            let keep_up = roster.keep_up(self.namespace.clone(), groups, self.recorder.clone());
+            self.roster.replace(Some(AbortOnDropHandle::new(tokio::task::spawn_local(keep_up))));
+        }
+        follower.await_probes().await
     }
 
     fn tell(&self, note: String) {
@@ -162,29 +201,12 @@ impl Prober for Fleet<'_> {
             recorder.observer.start(&self.cluster.api, &dns).await?;
         }
         recorder.progress.begin("starting the probes");
-        let replicas = match self.reach {
-            Reach::Selected => dns.pods().await?.len(),
-            Reach::EveryNode { .. } => recorder.observer.journal().at(Micros::MAX).ready_endpoints(None).len(),
-        };
-        let streams = self.streams(replicas).await?;
-        let placed = self.place(&streams)?;
-        if let Some(warning) = admission::admit(admission::conntrack_table(&self.cluster).await?, &placed, replicas)? {
-            recorder.progress.note(format!("warning: {warning}"));
-            recorder.note(warning);
-        }
-        match &self.reach {
-            Reach::EveryNode { excluded } if !streams.is_empty() => {
-                self.deploy(&streams).await?;
-                let every_node = EveryNode { streams, excluded: excluded.clone() };
-                recorder.amend(|history| history.every_node = Some(every_node.clone()));
-                let follower = PodFollower::start(&self.namespace, every_node, &self.collector);
-                self.of_pods.replace(Some(follower.clone()));
-                follower.await_probes().await?;
-            }
-            _ => {
-                self.collector.track(&placed);
-                recorder.amend(|history| history.streams = placed);
-                self.deploy(&streams).await?;
+        match self.reach {
+            Reach::Selected => self.start_on_selected_nodes(dns.pods().await?.len()).await?,
+            Reach::EveryNode if self.plan.probes.is_empty() => {}
+            Reach::EveryNode => {
+                let replicas = recorder.observer.journal().at(Micros::MAX).ready_endpoints(None).len();
+                self.start_on_every_node(replicas).await?;
             }
         }
         let start = self.collector.await_baseline().await?;
@@ -193,17 +215,19 @@ impl Prober for Fleet<'_> {
     }
 
     async fn await_last_samples(&self, in_a_hurry: bool) {
+        self.roster.take();
         let grace = match self.reach {
             _ if in_a_hurry => 5,
             Reach::Selected => 10,
             // The API may have been left down, and the samples then wait on the nodes.
-            Reach::EveryNode { .. } => 90,
+            Reach::EveryNode => 90,
         };
         self.collector.await_last_samples(Duration::from_secs(grace)).await;
     }
 
     async fn collect(&self) -> Result<()> {
         self.recorder.progress.begin("collecting samples and logs");
+        self.roster.take();
         self.of_nodes.take();
         self.of_pods.take().inspect(|follower| follower.conclude());
         evidence::collect(&self.cluster, &self.recorder).await?;

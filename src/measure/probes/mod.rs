@@ -10,6 +10,7 @@ mod pod_follower;
 mod pods;
 mod prober;
 mod questions;
+mod roster;
 
 pub use collector::SampleCollector;
 pub use fleet::{Fleet, Reach};

@@ -9,7 +9,8 @@ use k8s_openapi::api::core::v1::{Service, ServicePort, ServiceSpec};
 use k8s_openapi::api::discovery::v1::{Endpoint, EndpointConditions, EndpointPort, EndpointSlice};
 use kube::core::ObjectMeta;
 
-use crate::cluster::{AgentImage, Api, Dns, cluster_ips};
+use crate::cluster::kind::DOMAIN;
+use crate::cluster::{AgentImage, Api, Dns, NodeChoice, cluster_ips};
 use crate::dns::manifest::SERVICE_LABEL;
 use crate::model::Expected;
 
@@ -43,6 +44,10 @@ impl Storage {
 pub struct ProbeNamespace {
     pub api: Api,
     pub name: String,
+    /// Ends the name of each Service that the harness makes.
+    pub suffix: String,
+    /// Where pods are not placed by name.
+    pub nodes: NodeChoice,
     pub domain: String,
     /// Those of a pod's resolv.conf, if they are known.
     pub name_servers: Vec<IpAddr>,
@@ -68,23 +73,38 @@ pub fn bare_service(name: &str) -> Service {
 }
 
 impl ProbeNamespace {
+    pub fn new(api: &Api, name: &str, image: AgentImage) -> Self {
+        Self {
+            api: api.clone(),
+            name: name.to_owned(),
+            suffix: String::new(),
+            nodes: NodeChoice::default(),
+            domain: DOMAIN.to_owned(),
+            name_servers: Vec::new(),
+            image,
+            storage: Storage::Pod.into(),
+            truths: RefCell::default(),
+        }
+    }
+
     pub async fn dns(&self) -> Result<Dns<'_>> {
         Dns::behind(&self.api, &self.name_servers).await
     }
 
     pub fn full_name(&self, service: &str) -> String {
-        format!("{service}.{}.svc.{}", self.name, self.domain)
+        format!("{service}{}.{}.svc.{}", self.suffix, self.name, self.domain)
     }
 
     /// Creates a Service that has an address and no pods, and returns the right answer for its name.
     pub async fn create_service(&self, name: &str) -> Result<Expected> {
-        let created = self.api.of().apply(&bare_service(name), &self.name).await?;
+        let created = self.api.of().apply(&bare_service(&format!("{name}{}", self.suffix)), &self.name).await?;
         Ok(Expected::records([cluster_ips(&created).first().context("the Service got no address")?]))
     }
 
     /// Creates the records that probes ask for by default.
     pub async fn create_records(&self) -> Result<()> {
-        let mut headless = bare_service(HEADLESS);
+        let name = format!("{HEADLESS}{}", self.suffix);
+        let mut headless = bare_service(&name);
         headless.spec.get_or_insert_default().cluster_ip = Some("None".into());
         let endpoint = |address: &str| Endpoint {
             addresses: vec![address.to_owned()],
@@ -98,10 +118,7 @@ impl ProbeNamespace {
             app_protocol: None,
         };
         let slice = EndpointSlice {
-            metadata: ObjectMeta {
-                labels: Some([(SERVICE_LABEL.into(), HEADLESS.into())].into()),
-                ..headless.metadata.clone()
-            },
+            metadata: ObjectMeta { labels: Some([(SERVICE_LABEL.into(), name)].into()), ..headless.metadata.clone() },
             address_type: "IPv4".into(),
             endpoints: HEADLESS_ADDRESSES.map(endpoint).into(),
             ports: Some(vec![port]),

@@ -16,7 +16,7 @@ use super::pods::GROUP_LABEL;
 use crate::agent::ship::Order;
 use crate::cluster::{ObjectId, PodState, Seen, agent_command};
 use crate::history::journal::State;
-use crate::history::{Clock, EveryNode, Stream};
+use crate::history::{Clock, Stream};
 use crate::measure::recorder::Recorder;
 use crate::model::{Micros, millis};
 
@@ -25,7 +25,8 @@ const TICK: Duration = Duration::from_millis(200);
 
 pub struct PodFollower {
     namespace: Rc<ProbeNamespace>,
-    planned: EveryNode,
+    /// On no node yet.
+    planned: Vec<Stream>,
     recorder: Recorder,
     collector: SampleCollector,
     /// Those of the namespace, by name.
@@ -39,19 +40,14 @@ pub fn group_name(probe: &str) -> String {
     format!("probe-{probe}")
 }
 
-/// The present nodes that should have probes, with whether each is ready.
-pub fn members(recorder: &Recorder, excluded: &[String]) -> BTreeMap<String, bool> {
-    let journal = recorder.observer.journal();
-    let node = |(name, state): (&str, &State)| match state {
-        State::Node { ready, windows: false, .. } => Some((name.trim_start_matches("node/").to_owned(), *ready)),
-        _ => None,
-    };
-    journal.at(Micros::MAX).0.into_iter().filter_map(node).filter(|(name, _)| !excluded.contains(name)).collect()
+/// A pod stays in the phase Running while its container keeps crashing.
+fn runs(pod: &Pod) -> bool {
+    pod.containers().iter().any(|container| container.state.as_ref().is_some_and(|state| state.running.is_some()))
 }
 
 impl PodFollower {
     /// It follows for as long as it is kept.
-    pub fn start(namespace: &Rc<ProbeNamespace>, planned: EveryNode, collector: &SampleCollector) -> Rc<Self> {
+    pub fn start(namespace: &Rc<ProbeNamespace>, planned: Vec<Stream>, collector: &SampleCollector) -> Rc<Self> {
         Rc::<Self>::new_cyclic(|follower| {
             let pods: Rc<RefCell<BTreeMap<String, Pod>>> = Rc::default();
             let (follower, watched, seen_pods) = (follower.clone(), namespace.clone(), pods.clone());
@@ -79,8 +75,25 @@ impl PodFollower {
         })
     }
 
+    /// The present nodes that should have probes, with whether each is ready.
     fn members(&self) -> BTreeMap<String, bool> {
-        members(&self.recorder, &self.planned.excluded)
+        let (journal, history) = (self.recorder.observer.journal(), self.recorder.history());
+        let node = |(name, state): (&str, &State)| match state {
+            State::Node { ready, windows: false, is_virtual: false, .. } => {
+                let name = name.trim_start_matches("node/");
+                history.every_node.as_ref()?.includes(name).then(|| (name.to_owned(), *ready))
+            }
+            _ => None,
+        };
+        journal.at(Micros::MAX).0.into_iter().filter_map(node).collect()
+    }
+
+    /// Why a probe does not come up on a node, if waiting is of no use.
+    fn hopeless_on(&self, node: &str) -> Option<String> {
+        let pods = self.pods.borrow();
+        let mut probes =
+            pods.values().filter(|pod| pod.labels().contains_key(GROUP_LABEL) && pod.meant_node() == Some(node));
+        probes.find_map(|pod| self.namespace.image.hopeless(pod))
     }
 
     /// Waits until each ready node has its probes, or is known not to get them.
@@ -96,7 +109,7 @@ impl PodFollower {
         let has_started = !self.recorder.history().streams.is_empty();
         ensure!(has_started, "no probe has started: {}", why.unwrap_or("there is no pod".to_owned()));
         for lack in self.lacking() {
-            let help = "this run cannot pass; --exclude-node leaves a node out";
+            let help = "this run cannot pass; --exclude-node and --node-selector leave nodes out";
             self.recorder.progress.note(format!("warning: {lack}\n  help: {help}"));
         }
         Ok(())
@@ -104,10 +117,10 @@ impl PodFollower {
 
     fn is_settled(&self) -> bool {
         let pods = self.pods.borrow();
-        let groups = self.planned.streams.iter().map(|stream| &stream.probe).collect::<BTreeSet<_>>().len();
+        let groups = self.planned.iter().map(|stream| &stream.probe).collect::<BTreeSet<_>>().len();
         let has_all = |node: &String| {
             let probes = pods.values().filter(|pod| pod.labels().contains_key(GROUP_LABEL) && pod.node() == Some(node));
-            probes.filter(|pod| pod.is_running() || self.namespace.image.hopeless(pod).is_some()).count() >= groups
+            probes.filter(|pod| runs(pod)).count() >= groups || self.hopeless_on(node).is_some()
         };
         self.members().iter().all(|(node, ready)| !ready || has_all(node))
     }
@@ -115,9 +128,9 @@ impl PodFollower {
     fn follow_new_pods(&self) {
         let (pods, mut followers) = (self.pods.borrow(), self.followers.borrow_mut());
         followers.retain(|name, _| pods.contains_key(name));
-        for (name, pod) in pods.iter().filter(|(_, pod)| pod.is_running()) {
+        for (name, pod) in pods.iter().filter(|(_, pod)| runs(pod)) {
             let is_its = |stream: &&Stream| pod.labels().get(GROUP_LABEL) == Some(&group_name(&stream.probe));
-            let streams: Vec<&Stream> = self.planned.streams.iter().filter(is_its).collect();
+            let streams: Vec<&Stream> = self.planned.iter().filter(is_its).collect();
             let Some(node) = pod.node().filter(|_| !streams.is_empty() && !followers.contains_key(name)) else {
                 continue;
             };
@@ -133,7 +146,12 @@ impl PodFollower {
             followers.insert(name.clone(), self.follow(ObjectId::of_typed(pod), node.to_owned()));
         }
         let (members, mut streams) = (self.members(), self.recorder.history().streams.clone());
-        streams.retain(|stream| members.contains_key(&stream.node));
+        // A probe that has crashed before its first query would never have a baseline. The verdict still misses it.
+        let is_stillborn = |stream: &Stream| {
+            self.collector.health(&stream.node, &stream.spec.key).samples == 0
+                && self.hopeless_on(&stream.node).is_some()
+        };
+        streams.retain(|stream| members.contains_key(&stream.node) && !is_stillborn(stream));
         self.collector.track(&streams);
     }
 
@@ -175,9 +193,11 @@ impl PodFollower {
         let (pods, history) = (self.pods.borrow(), self.recorder.history());
         let started = |node: &String| history.streams.iter().filter(|stream| stream.node == *node).count();
         let sentence = |node: String| {
-            let why = pods.values().filter(|pod| pod.node() == Some(&node)).find_map(PodState::trouble);
+            let trouble = || pods.values().filter(|pod| pod.meant_node() == Some(&node)).find_map(PodState::trouble);
+            let why = self.hopeless_on(&node).or_else(trouble);
             format!("No probe has started on {node}{}", why.map_or(".".to_owned(), |why| format!(": {why}")))
         };
-        self.members().into_keys().filter(|node| started(node) < self.planned.streams.len()).map(sentence).collect()
+        let is_lacking = |node: &String| started(node) < self.planned.len() || self.hopeless_on(node).is_some();
+        self.members().into_keys().filter(is_lacking).map(sentence).collect()
     }
 }

@@ -1,36 +1,39 @@
 //! The pods that probes run in. They need nothing from the API, so they come back after a reboot without it.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
-use anyhow::Result;
-use k8s_openapi::api::apps::v1::{DaemonSet, DaemonSetSpec};
+use anyhow::{Result, bail};
+use k8s_openapi::api::apps::v1::{DaemonSet, DaemonSetSpec, DaemonSetUpdateStrategy};
 use k8s_openapi::api::core::v1::{
-    HostPathVolumeSource, Namespace, NodeSelector, NodeSelectorRequirement, NodeSelectorTerm, Pod, PodDNSConfigOption,
-    PodSpec, PodTemplateSpec, Volume, VolumeMount,
+    Event, HostPathVolumeSource, Namespace, NodeSelector, NodeSelectorRequirement, NodeSelectorTerm, Pod,
+    PodDNSConfigOption, PodSpec, PodTemplateSpec, Volume, VolumeMount,
 };
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::core::ObjectMeta;
 
 use super::namespace::{ProbeNamespace, SAMPLES_DIR, Storage};
-use crate::cluster::is_forbidden;
+use crate::cluster::{ObjectId, VIRTUAL_NODE_LABELS, is_forbidden};
+use crate::host::{Poll, poll_until};
 use crate::model::{Client, StreamSpec};
 use crate::scenario::Asker;
 
 pub const GROUP_LABEL: &str = "dnsdrill.io/streams";
+const FIRST_POD_DEADLINE: Duration = Duration::from_secs(90);
 
 /// Where a group's pods run, by the names of nodes.
+#[derive(Clone, Copy)]
 pub enum Placement<'a> {
     On(&'a [String]),
-    /// On every other node that there is or will be.
+    /// On every other node that there is or will be, if it is not virtual.
     AllBut(&'a [String]),
 }
 
 /// The same streams on each of some nodes.
-pub struct Group<'a> {
-    pub name: &'a str,
-    pub nodes: Placement<'a>,
-    pub asker: &'a Asker,
-    pub streams: &'a [StreamSpec],
+pub struct Group {
+    pub name: String,
+    pub asker: Asker,
+    pub streams: Vec<StreamSpec>,
 }
 
 impl Placement<'_> {
@@ -46,7 +49,15 @@ impl Placement<'_> {
         };
         match self {
             Placement::On(names) => names.chunks(1).map(|name| term("In", name)).collect(),
-            Placement::AllBut(names) => vec![term("NotIn", names)],
+            Placement::AllBut(names) => {
+                let lacks = |(key, value): (&str, &str)| NodeSelectorRequirement {
+                    key: key.into(),
+                    operator: "NotIn".into(),
+                    values: Some(vec![value.into()]),
+                };
+                let match_expressions = Some(VIRTUAL_NODE_LABELS.map(lacks).into());
+                vec![NodeSelectorTerm { match_expressions, ..term("NotIn", names) }]
+            }
         }
     }
 }
@@ -63,10 +74,10 @@ fn volume(storage: &Storage) -> Volume {
 }
 
 impl ProbeNamespace {
-    fn pod_spec(&self, group: &Group<'_>) -> Result<PodSpec> {
+    fn pod_spec(&self, group: &Group, nodes: Placement<'_>) -> Result<PodSpec> {
         let storage = self.storage.borrow();
         // kubelet would expand $(NAME) in a command.
-        let streams = serde_json::to_string(group.streams)?.replace('$', "$$");
+        let streams = serde_json::to_string(&group.streams)?.replace('$', "$$");
         let mut pod = self.image.pod_spec(&["record", &storage.dir(), &streams]);
         let volume = volume(&storage);
         let mount = VolumeMount { name: volume.name.clone(), mount_path: SAMPLES_DIR.into(), ..Default::default() };
@@ -75,11 +86,9 @@ impl ProbeNamespace {
         if *storage == Storage::OwnNode {
             pod.security_context = None;
         }
-        if !matches!(group.nodes, Placement::AllBut([])) {
-            let affinity = pod.affinity.get_or_insert_default().node_affinity.get_or_insert_default();
-            affinity.required_during_scheduling_ignored_during_execution =
-                Some(NodeSelector { node_selector_terms: group.nodes.terms() });
-        }
+        let affinity = pod.affinity.get_or_insert_default().node_affinity.get_or_insert_default();
+        affinity.required_during_scheduling_ignored_during_execution =
+            Some(NodeSelector { node_selector_terms: nodes.terms() });
         if group.asker.host_network {
             (pod.host_network, pod.dns_policy) = (Some(true), Some("ClusterFirstWithHostNet".into()));
         }
@@ -91,20 +100,47 @@ impl ProbeNamespace {
         Ok(pod)
     }
 
-    /// A DaemonSet whose pods are refused would only stay empty. Where host paths are, the samples stay in the pods.
-    pub(super) async fn fit_to_policies(&self, group: &Group<'_>) -> Result<()> {
-        let dry_run = async || {
-            let metadata = ObjectMeta { name: Some(group.name.to_owned()), ..Default::default() };
-            self.api.of().dry_run(&Pod { metadata, spec: Some(self.pod_spec(group)?), status: None }, &self.name).await
-        };
-        if dry_run().await.is_err_and(|error| is_forbidden(&error)) {
-            self.storage.replace(Storage::Pod);
-            dry_run().await?;
+    /// For another's cluster. Where a policy refuses host paths, the samples stay in the pods.
+    pub(super) async fn deploy_within_policies(&self, group: &Group, nodes: Placement<'_>) -> Result<()> {
+        let mut refusal = self.try_to_deploy(group, nodes).await?;
+        if refusal.is_some() && self.storage.replace(Storage::Pod) != Storage::Pod {
+            self.api.delete(&ObjectId::new("daemonset", &self.name, &group.name), false).await?;
+            refusal = self.try_to_deploy(group, nodes).await?;
         }
-        Ok(())
+        refusal.map_or(Ok(()), |refusal| bail!("the cluster admits no probe: {refusal}"))
     }
 
-    pub async fn deploy(&self, group: &Group<'_>) -> Result<()> {
+    /// Returns the refusal, if there is one. A DaemonSet whose pods are refused only stays empty, and tells why in an event.
+    /// Its controller may be allowed less than the user, as on OpenShift, so the dry run alone is not enough.
+    async fn try_to_deploy(&self, group: &Group, nodes: Placement<'_>) -> Result<Option<String>> {
+        let metadata = ObjectMeta { name: Some(group.name.clone()), ..Default::default() };
+        let pod = Pod { metadata, spec: Some(self.pod_spec(group, nodes)?), status: None };
+        let uid = match async {
+            self.api.of().dry_run(&pod, &self.name).await?;
+            self.deploy(group, nodes).await
+        }
+        .await
+        {
+            Err(error) if is_forbidden(&error) => return Ok(Some(format!("{error:#}"))),
+            deployed => deployed?.metadata.uid,
+        };
+        poll_until(format!("the DaemonSet {} has a pod", group.name), FIRST_POD_DEADLINE, async || {
+            let selector = format!("{GROUP_LABEL}={}", group.name);
+            if !self.api.of::<Pod>().list(Some(&self.name), &selector).await?.is_empty() {
+                return Ok(Poll::Ready(None));
+            }
+            let mut events = self.api.of::<Event>().list(Some(&self.name), "").await?.into_iter();
+            let failed =
+                events.find(|it| it.involved_object.uid == uid && it.reason.as_deref() == Some("FailedCreate"));
+            Ok(failed.map_or(Poll::Pending("it has none".to_owned()), |it| {
+                Poll::Ready(Some(it.message.unwrap_or_default()))
+            }))
+        })
+        .await
+    }
+
+    /// Deployed again, it gains and loses nodes, and the pods on the others go on undisturbed.
+    pub async fn deploy(&self, group: &Group, nodes: Placement<'_>) -> Result<DaemonSet> {
         let namespace = group.asker.namespace.as_ref().map_or(self.name.as_str(), |other| other.as_str());
         if namespace != self.name && self.api.of::<Namespace>().find("", namespace).await?.is_none() {
             self.api.create_namespace(namespace).await?;
@@ -115,11 +151,12 @@ impl ProbeNamespace {
             selector: LabelSelector { match_labels: Some(own), match_expressions: None },
             template: PodTemplateSpec {
                 metadata: Some(ObjectMeta { labels: Some(labels), ..Default::default() }),
-                spec: Some(self.pod_spec(group)?),
+                spec: Some(self.pod_spec(group, nodes)?),
             },
+            update_strategy: Some(DaemonSetUpdateStrategy { type_: Some("OnDelete".into()), rolling_update: None }),
             ..Default::default()
         };
         let metadata = ObjectMeta { name: Some(group.name.to_owned()), ..Default::default() };
-        self.api.of().apply(&DaemonSet { metadata, spec: Some(spec), status: None }, namespace).await.map(drop)
+        self.api.of().apply(&DaemonSet { metadata, spec: Some(spec), status: None }, namespace).await
     }
 }

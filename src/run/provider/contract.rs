@@ -19,7 +19,8 @@ pub trait Provider {
     /// Does what all runs share, and returns the plans as they will run. It may be cancelled.
     async fn prepare(&mut self, plans: &[Plan], progress: &Progress) -> Result<Vec<Plan>>;
 
-    /// Why this plan's cluster would not offer something, to follow "it requires power, and".
+    /// Why this plan's cluster would not offer something, to follow "it requires power, and". What can only
+    /// be known by trying is tried by the run.
     fn lacks(&self, plan: &Plan, capability: Capability) -> Option<String>;
 
     /// Makes nothing yet. `number` tells the runs of the command apart.

@@ -1,29 +1,32 @@
-//! A cluster of the user's, through its API alone. A run has one namespace there, which is removed however it ends.
+//! A cluster of the user's, through its API alone. A run has one namespace there, and leaves nothing however it ends.
 
 use std::cell::RefCell;
 
 use anyhow::{Context, Result, anyhow};
 use async_trait::async_trait;
 
+use super::abandoned;
 use super::contract::{Lease, Provider, Target};
-use super::run_namespace::{self, Claim, RunNamespace};
+use super::run_namespace::{Claim, RunNamespace};
 use crate::cluster::kind::users_nodes;
 use crate::cluster::undo::{UndoFile, UndoLog};
-use crate::cluster::{AgentImage, Api, Cluster, Node};
+use crate::cluster::{AgentImage, Api, Cluster, Node, NodeChoice, is_bad_request};
 use crate::host::Progress;
+use crate::measure::conformance::Site;
 use crate::measure::probes::{ProbeNamespace, Reach, Storage};
 use crate::measure::{Recorder, conformance};
-use crate::model::{Capability, Diagnostic, random, text};
+use crate::model::{Capability, Diagnostic, text};
 use crate::scenario::Plan;
 
-#[derive(Default)]
 pub struct ExistingOptions {
     /// As the kubeconfig names the cluster.
     pub context: String,
+    /// One that the user lends. Without it, each run makes its own.
+    pub namespace: Option<String>,
     /// Without one, the nodes must be those of a kind cluster on this machine.
     pub agent_image: Option<String>,
-    /// These nodes get no probe, and are not judged.
-    pub excluded_nodes: Vec<String>,
+    pub pull_secrets: Vec<String>,
+    pub nodes: NodeChoice,
     /// Samples are kept on the nodes' own disks.
     pub host_path: bool,
 }
@@ -39,26 +42,37 @@ impl Existing {
         Self { api, options, kubernetes: String::new() }
     }
 
-    async fn validate_excluded_nodes(&self) -> Result<()> {
-        let excluded = &self.options.excluded_nodes;
+    async fn validate_nodes(&self) -> Result<()> {
+        let choice = &self.options.nodes;
         let names: Vec<String> = Node::listed(&self.api).await?.into_iter().map(|node| node.name).collect();
-        if let Some(unknown) = excluded.iter().find(|node| !names.contains(node)) {
+        if let Some(unknown) = choice.excluded.iter().find(|node| !names.contains(node)) {
             Err(Diagnostic::new(format!("the cluster has no node {unknown:?}")).help(text::suggest(unknown, &names)))?;
         }
-        if !excluded.is_empty() && names.iter().all(|name| excluded.contains(name)) {
-            Err(Diagnostic::new("--exclude-node leaves no node to probe from").help("keep at least one"))?;
-        }
-        Ok(())
+        let chosen = match choice.nodes(&self.api).await {
+            Err(error) if is_bad_request(&error) => {
+                Err(Diagnostic::new(format!("--node-selector is not valid: {error}")))?
+            }
+            chosen => chosen?,
+        };
+        let cause = match choice {
+            _ if !chosen.is_empty() => return Ok(()),
+            NodeChoice { selector: Some(_), .. } => "--node-selector leaves",
+            NodeChoice { excluded, .. } if !excluded.is_empty() => "--exclude-node leaves",
+            _ => "the cluster has",
+        };
+        Err(Diagnostic::new(format!("{cause} no node to probe from"))
+            .help("it takes one with Linux that is not virtual"))?
     }
 
-    async fn image(&self, namespace: &str) -> Result<AgentImage> {
-        match &self.options.agent_image {
-            Some(name) => Ok(AgentImage::Pushed(name.clone())),
-            None => users_nodes::load(&self.api, namespace).await?.context(
+    async fn image(&self, run: &str) -> Result<AgentImage> {
+        let Some(name) = self.options.agent_image.clone() else {
+            return users_nodes::load(&self.api, run).await?.context(
                 "the nodes have no image of the agent\n  \
                  help: write it with `dnsdrill agent-image`, push it, and name it with --agent-image",
-            ),
-        }
+            );
+        };
+        users_nodes::load_from_engine(&self.api, run, &name).await?;
+        Ok(AgentImage::Pushed { name, pull_secrets: self.options.pull_secrets.clone() })
     }
 }
 
@@ -67,8 +81,8 @@ impl Provider for Existing {
     async fn prepare(&mut self, plans: &[Plan], progress: &Progress) -> Result<Vec<Plan>> {
         progress.begin(format!("connecting to {}", self.options.context));
         self.kubernetes = self.api.ping().await?;
-        self.validate_excluded_nodes().await?;
-        run_namespace::remove_dead(&self.api, progress).await?;
+        self.validate_nodes().await?;
+        abandoned::remove_dead(&self.api, self.options.namespace.as_deref(), progress).await?;
         let summary = Some(format!("The existing cluster {}.", self.options.context));
         Ok(plans.iter().map(|plan| Plan { summary: summary.clone(), ..plan.clone() }).collect())
     }
@@ -78,7 +92,7 @@ impl Provider for Existing {
     }
 
     fn lease(&self, _: &Plan, _: usize) -> Result<Box<dyn Lease + '_>> {
-        let namespace = RunNamespace { api: self.api.clone(), name: format!("dnsdrill-{:08x}", random().u32(..)) };
+        let namespace = RunNamespace::new(&self.api, self.options.namespace.as_deref());
         Ok(Box::new(Tenancy { cluster: self, namespace, claim: RefCell::default() }))
     }
 }
@@ -92,29 +106,35 @@ struct Tenancy<'a> {
 #[async_trait(?Send)]
 impl Lease for Tenancy<'_> {
     async fn provide<'a>(&self, plan: &'a Plan, recorder: &Recorder) -> Result<Target<'a>> {
-        let (Existing { api, options, kubernetes }, name) = (self.cluster, &self.namespace.name);
+        let (Existing { options, kubernetes, .. }, RunNamespace { api, name, run, .. }) =
+            (self.cluster, &self.namespace);
         recorder.amend(|history| history.versions.insert("kubernetes".to_owned(), kubernetes.clone()));
-        recorder.progress.begin(format!("creating the namespace {name}"));
+        recorder.progress.begin(format!("taking the namespace {name}"));
         let claim = self.namespace.claim(&plan.name);
         let created = claim.created();
         self.claim.replace(Some(claim));
         created.await?;
+        self.namespace.ensure_empty().await?;
 
-        let image = self.cluster.image(name).await?;
+        let image = self.cluster.image(run).await?;
         recorder.amend(|history| history.versions.insert("agentImage".to_owned(), image.name()));
-        let (domain, name_servers) = conformance::discover(api, &image, name).await?;
-        let storage = if options.host_path { Storage::NodeTemp(name.clone()) } else { Storage::Pod };
-        let (api, name, storage) = (api.clone(), name.clone(), storage.into());
-        let namespace = ProbeNamespace { api, name, domain, name_servers, image, storage, truths: RefCell::default() };
+        let (domain, name_servers) = conformance::discover(&Site::new(api, &image, name), &options.nodes).await?;
+        let namespace = ProbeNamespace {
+            domain,
+            name_servers,
+            suffix: self.namespace.suffix().to_owned(),
+            nodes: options.nodes.clone(),
+            storage: if options.host_path { Storage::NodeTemp(run.clone()) } else { Storage::Pod }.into(),
+            ..ProbeNamespace::new(api, name, image)
+        };
         namespace.create_records().await?;
 
         let cluster = Cluster::of_api(namespace.api.clone()).await?;
         let undo = UndoLog::new(UndoFile(self.namespace.undo_file()?));
-        let reach = Reach::EveryNode { excluded: options.excluded_nodes.clone() };
-        Target::of_cluster(plan, cluster, undo, namespace, reach, recorder).await
+        Target::of_cluster(plan, cluster, undo, namespace, Reach::EveryNode, recorder).await
     }
 
-    /// The namespace leads to the record of what is still to be undone, and so stays for as long as anything is.
+    /// The claim leads to the record of what is still to be undone, and so stays for as long as anything is.
     async fn release(&self, unwound: Result<()>, progress: &Progress) -> Result<()> {
         let (name, Some(claim)) = (&self.namespace.name, self.claim.take()) else { return unwound };
         if claim.was_refused().await {
@@ -122,11 +142,12 @@ impl Lease for Tenancy<'_> {
         }
         let remove = async {
             unwound?;
-            progress.begin(format!("removing the namespace {name}"));
+            progress.begin(format!("leaving the namespace {name}"));
             self.namespace.remove(progress).await
         };
         remove.await.map_err(|error| {
-            anyhow!("{error:#}\n  help: run `dnsdrill clean --context` later, to remove the namespace {name}")
+            let lent = if self.cluster.options.namespace.is_some() { " with this --namespace" } else { "" };
+            anyhow!("{error:#}\n  help: run `dnsdrill clean --context`{lent} later, to remove what is left of {name}")
         })
     }
 }

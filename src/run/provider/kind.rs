@@ -10,7 +10,7 @@ use async_trait::async_trait;
 use super::contract::{Lease, Provider, Target};
 use crate::cluster::images::{ImageSupply, LoadedImages};
 use crate::cluster::kind::{
-    Additions, Blueprint, ChosenEngine, ClusterHandle, DOMAIN, EngineChoice, KubeadmDns, NodeImage, Order, Session,
+    self, Additions, Blueprint, ChosenEngine, ClusterHandle, EngineChoice, KubeadmDns, NodeImage, Order, Session,
 };
 use crate::cluster::topology::{self, Installed, Prepared};
 use crate::cluster::undo::{UndoFile, UndoLog};
@@ -153,22 +153,9 @@ impl Provider for Kind {
     }
 
     fn lacks(&self, plan: &Plan, capability: Capability) -> Option<String> {
-        let lack = match capability {
-            // kindnet filters only the pods of the node that has its host's name, and dnsdrill renames the nodes.
-            Capability::NetworkPolicy => {
-                return Some("the pod network of dnsdrill's clusters enforces none".to_owned());
-            }
-            Capability::MemoryLimits => "has no cgroup controllers to enforce limits",
-            Capability::Registry => "reaches no registry",
-            Capability::Api
-            | Capability::NodeShell
-            | Capability::Power
-            | Capability::Firewall
-            | Capability::ControlPlane
-            | Capability::Upstream
-            | Capability::Kubeconfig => return None,
-        };
-        self.images.get(&plan.title())?.is_offline().then(|| format!("the sandbox's node image {lack}; use Docker"))
+        let is_offline = self.images.get(&plan.title())?.is_offline();
+        (capability == Capability::Registry && is_offline)
+            .then(|| "the sandbox's node image reaches no registry; use Docker".to_owned())
     }
 
     fn lease(&self, plan: &Plan, number: usize) -> Result<Box<dyn Lease + '_>> {
@@ -201,6 +188,9 @@ impl Lease for OwnCluster<'_> {
         recorder.amend(|history| self.describe(&plan.cluster, history));
         recorder.store()?.write("scenario.yaml", plan.redacted_yaml().as_bytes())?;
         let cluster = self.obtain(plan, recorder).await?;
+        if plan.requires.contains(&Requirement::NetworkPolicy) {
+            kind::enable_network_policies(&cluster).await?;
+        }
 
         recorder.progress.begin("installing the DNS topology");
         let (namespace, mut notes) = (self.probe_namespace(&cluster).await?, Vec::new());
@@ -270,22 +260,11 @@ impl OwnCluster<'_> {
     async fn probe_namespace(&self, cluster: &Cluster) -> Result<ProbeNamespace> {
         let addresses = cluster.nodes.iter().map(|node| (node_name(&node.name), Expected::records(node.address)));
         let namespace = ProbeNamespace {
-            api: cluster.api.clone(),
-            name: NAMESPACE.to_owned(),
-            domain: DOMAIN.to_owned(),
-            name_servers: Vec::new(),
-            image: AgentImage::OnNode,
             storage: Storage::OwnNode.into(),
             truths: addresses.collect::<BTreeMap<_, _>>().into(),
+            ..ProbeNamespace::new(&cluster.api, NAMESPACE, AgentImage::OnNode)
         };
         cluster.api.create_namespace(NAMESPACE).await?;
         namespace.create_records().await.map(|()| namespace)
     }
-}
-
-#[cfg(test)]
-#[test]
-fn no_engine_offers_network_policies() {
-    let kind = Kind::new(KindOptions { engine: EngineChoice::Docker, ..KindOptions::default() });
-    assert!(kind.lacks(&Plan::new("any"), Capability::NetworkPolicy).is_some());
 }

@@ -1,13 +1,14 @@
 //! Where a run's cluster comes from.
 
+mod abandoned;
 mod contract;
 mod existing;
 mod kind;
 mod local;
 mod run_namespace;
 
+pub use abandoned::clean;
 pub use contract::{Lease, Provider, Target};
 pub use existing::{Existing, ExistingOptions};
 pub use kind::{DEFAULT_KUBERNETES, Kind, KindOptions};
 pub use local::Local;
-pub use run_namespace::clean;

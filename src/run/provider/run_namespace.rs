@@ -1,5 +1,5 @@
-//! A run's namespace in an existing cluster. All that the run makes lies in it, bears its name, or is in the undo log of
-//! that name. So whoever finds the namespace can put everything back.
+//! A run's place in an existing cluster: a namespace of its own, or one that the user lends. All that the run makes lies
+//! in it, bears the run's name, or is in the undo log of that name. So whoever finds the claim can put everything back.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -9,42 +9,52 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use futures::FutureExt;
 use futures::future::{LocalBoxFuture, Shared, join_all, try_join_all};
-use k8s_openapi::api::core::v1::{Namespace, Pod};
+use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
-use kube::core::ObjectMeta;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::agent::ship::Order;
-use crate::cluster::kind::leftovers::Cleaned;
 use crate::cluster::kind::users_nodes;
-use crate::cluster::undo::{UndoFile, UndoLog};
-use crate::cluster::{Api, Cluster, ObjectId, Patch, PodState, agent_command, is_forbidden};
-use crate::host::{Cache, Poll, Progress, Screen, machine, poll_until};
+use crate::cluster::{Api, ObjectId, Patch, PodState, agent_command, is_forbidden};
+use crate::dns::manifest;
+use crate::host::{Cache, Poll, Progress, machine, poll_until};
 use crate::measure::probes::{GROUP_LABEL, Storage};
-use crate::model::{Micros, SECOND, now, text};
+use crate::model::{now, random, text};
 
-const RUN_LABEL: &str = "dnsdrill.io/guest";
-/// The machine and the process that the namespace belongs to.
-const OWNER: &str = "dnsdrill.io/owner";
-const HEARTBEAT: &str = "dnsdrill.io/alive-at";
+/// On each claim.
+pub(super) const CLAIM_LABEL: &str = "dnsdrill.io/guest";
+/// In a lent namespace, on the claim and on all that the run makes. Its value is the run's name.
+const RUN_LABEL: &str = "dnsdrill.io/run";
+/// The ConfigMap that is the claim on a lent namespace.
+const CLAIM: &str = "dnsdrill-run";
+/// The machine and the process that the claim belongs to.
+pub(super) const OWNER: &str = "dnsdrill.io/owner";
+pub(super) const HEARTBEAT: &str = "dnsdrill.io/alive-at";
 const HEARTBEAT_EVERY: Duration = Duration::from_secs(20);
-const ABANDONED_AFTER: Micros = 120 * SECOND;
-/// Long enough for a heartbeat that an outage of the API has held up.
-const LAST_CHANCE: Duration = Duration::from_secs(30);
+const PREFIX: &str = "dnsdrill-";
 
 #[derive(Clone)]
 pub struct RunNamespace {
     pub api: Api,
     pub name: String,
+    /// It is the namespace's name too, unless that is lent.
+    pub run: String,
+    is_lent: bool,
 }
 
 /// Shows others that the namespace is in use, for as long as it is kept.
 pub struct Claim {
-    /// It outlasts a wait that is cancelled. Otherwise the namespace might appear just after its removal.
+    /// It outlasts a wait that is cancelled. Otherwise the claim might appear just after its removal.
     creation: Shared<LocalBoxFuture<'static, Result<(), Rc<anyhow::Error>>>>,
     _heartbeat: AbortOnDropHandle<()>,
 }
+
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "another command is using the namespace {0}\n  help: wait for it, or run `dnsdrill clean` with this --context and --namespace"
+)]
+struct Taken(String);
 
 impl Claim {
     pub fn created(&self) -> impl Future<Output = Result<()>> + use<> {
@@ -52,61 +62,108 @@ impl Claim {
     }
 
     pub async fn was_refused(&self) -> bool {
-        self.creation.clone().await.is_err_and(|error| is_forbidden(&error))
+        self.creation.clone().await.is_err_and(|error| is_forbidden(&error) || error.is::<Taken>())
     }
 }
 
 impl RunNamespace {
-    pub fn claim(&self, purpose: &str) -> Claim {
-        let annotations = [(OWNER, machine::signature().unwrap_or_default()), (HEARTBEAT, now().to_string())];
-        let metadata = ObjectMeta {
-            name: Some(self.name.clone()),
-            labels: Some([(RUN_LABEL.to_owned(), purpose.to_owned())].into()),
-            annotations: Some(annotations.map(|(key, value)| (key.to_owned(), value)).into()),
-            ..Default::default()
-        };
-        let (api, own) = (self.api.clone(), self.clone());
-        let create = async move { api.of().apply(&Namespace { metadata, ..Default::default() }, "").await };
-        let beat = async move {
-            loop {
-                tokio::time::sleep(HEARTBEAT_EVERY).await;
-                own.annotate(HEARTBEAT, now().to_string()).await.ok();
-            }
-        };
-        Claim {
-            creation: create.map(|created| created.map(drop).map_err(Rc::new)).boxed_local().shared(),
-            _heartbeat: AbortOnDropHandle::new(tokio::task::spawn_local(beat)),
+    pub fn new(api: &Api, lent: Option<&str>) -> Self {
+        Self::of_run(api, lent, format!("{PREFIX}{:08x}", random().u32(..)))
+    }
+
+    fn of_run(api: &Api, lent: Option<&str>, run: String) -> Self {
+        let api = lent.map_or_else(|| api.clone(), |namespace| api.labelling(namespace, RUN_LABEL, &run));
+        Self { api, name: lent.unwrap_or(&run).to_owned(), run, is_lent: lent.is_some() }
+    }
+
+    /// The run's name leads to files, and whoever may write in a lent namespace chooses that of a claim.
+    pub(super) fn of_claim(api: &Api, lent: Option<&str>, claim: &Value) -> Result<Self> {
+        let run = if lent.is_some() { run_of(claim) } else { manifest::name(claim) };
+        let is_ours = run.strip_prefix(PREFIX).is_some_and(|id| u32::from_str_radix(id, 16).is_ok());
+        let namespace = is_ours.then(|| Self::of_run(api, lent, run.to_owned()));
+        namespace.with_context(|| format!("{} is not dnsdrill's", ObjectId::of(claim)))
+    }
+
+    /// For the names of Services. In a lent namespace, a cache may still hold those of an earlier run.
+    pub fn suffix(&self) -> &str {
+        if self.is_lent { &self.run[PREFIX.len() - 1..] } else { "" }
+    }
+
+    pub(super) fn claim_id(&self) -> ObjectId {
+        if self.is_lent {
+            ObjectId::new("configmap", &self.name, CLAIM)
+        } else {
+            ObjectId::new("namespace", "", &self.name)
         }
     }
 
-    /// It is not on the namespace, or whoever may edit namespaces could have `clean` write any object.
+    pub fn claim(&self, purpose: &str) -> Claim {
+        let (id, own) = (self.claim_id(), self.clone());
+        let object = json!({
+            "apiVersion": "v1", "kind": if self.is_lent { "ConfigMap" } else { "Namespace" },
+            "metadata": {
+                "name": id.name, "labels": {CLAIM_LABEL: purpose, RUN_LABEL: self.run},
+                "annotations": {OWNER: machine::signature().unwrap_or_default(), HEARTBEAT: now().to_string()},
+            },
+        });
+        let create = async move {
+            let claim = own.api.create_unless_there(&id, &object).await?;
+            if run_of(&claim) == own.run { Ok(()) } else { Err(Taken(own.name).into()) }
+        };
+        let (creation, own) = (create.map(|created| created.map_err(Rc::new)).boxed_local().shared(), self.clone());
+        let created = creation.clone();
+        let beat = async move {
+            while created.clone().await.is_ok() {
+                tokio::time::sleep(HEARTBEAT_EVERY).await;
+                let patch = json!({"metadata": {"annotations": {HEARTBEAT: now().to_string()}}});
+                own.api.patch(&own.claim_id(), Patch::Merge(patch)).await.ok();
+            }
+        };
+        Claim { creation, _heartbeat: AbortOnDropHandle::new(tokio::task::spawn_local(beat)) }
+    }
+
+    /// The run's pods and DaemonSets have plain names, and must take the place of none of the user's.
+    pub async fn ensure_empty(&self) -> Result<()> {
+        for kind in ["daemonsets", "pods"].into_iter().filter(|_| self.is_lent) {
+            if let Some(theirs) = self.api.list(kind, Some(&self.name), "").await?.first() {
+                let (name, theirs) = (&self.name, ObjectId::of(theirs));
+                anyhow::bail!("the namespace {name} holds {theirs}\n  help: lend one in which nothing runs");
+            }
+        }
+        Ok(())
+    }
+
+    /// It is not on the claim, or whoever may edit that could have `clean` write any object.
     pub fn undo_file(&self) -> Result<PathBuf> {
-        Ok(Cache::locate()?.dir().join("undo").join(&self.name))
-    }
-
-    fn id(&self) -> ObjectId {
-        ObjectId::new("namespace", "", &self.name)
-    }
-
-    async fn annotate(&self, key: &str, value: String) -> Result<()> {
-        self.api.patch(&self.id(), Patch::Merge(json!({"metadata": {"annotations": {key: value}}}))).await.map(drop)
+        Ok(Cache::locate()?.dir().join("undo").join(&self.run))
     }
 
     pub async fn remove(&self, progress: &Progress) -> Result<()> {
-        let (api, name, id) = (&self.api, self.name.as_str(), self.id());
-        let probes =
-            patiently("the probes are listed", async || api.of::<Pod>().list(Some(name), GROUP_LABEL).await).await?;
+        let (api, name) = (&self.api, self.name.as_str());
+        if self.is_lent {
+            let claim = patiently("the claim is read", async || api.find(&self.claim_id()).await).await?;
+            if claim.is_none_or(|claim| run_of(&claim) != self.run) {
+                return Ok(());
+            }
+        }
+        let own = if self.is_lent { format!("{GROUP_LABEL},{RUN_LABEL}={}", self.run) } else { GROUP_LABEL.to_owned() };
+        let probes = patiently("the probes are listed", async || api.of::<Pod>().list(Some(name), &own).await).await?;
         let volumes = |pod: &Pod| pod.spec.clone().and_then(|spec| spec.volumes).unwrap_or_default();
         let on_disk = probes.iter().filter(|pod| volumes(pod).iter().any(|volume| volume.host_path.is_some()));
         let kept = join_all(on_disk.map(async |pod| self.wipe(pod).await.err().and(pod.node()))).await;
         let kept: BTreeSet<&str> = kept.into_iter().flatten().collect();
         if !kept.is_empty() {
-            progress.note(format!("the folder /var/tmp/{name} may remain on {}", text::list(kept, "and")));
+            progress.note(format!("the folder /var/tmp/{} may remain on {}", self.run, text::list(kept, "and")));
         }
 
         self.undo_file().map(std::fs::remove_file).ok();
-        // The namespace goes last, since it is how the rest is found if this command is killed.
-        let unloaded = users_nodes::unload(api, name).await;
+        // The claim goes last, since it is how the rest is found if this command is killed.
+        let unloaded = users_nodes::unload(api, &self.run).await;
+        if self.is_lent { self.vacate().await } else { self.delete(&probes).await }.and(unloaded)
+    }
+
+    async fn delete(&self, probes: &[Pod]) -> Result<()> {
+        let (api, name, id) = (&self.api, self.name.as_str(), self.claim_id());
         patiently(format!("{id} is deleted"), async || api.delete(&id, false).await).await?;
         // The namespace's controller first looks after 5 s, and if pods are left then, again only much later.
         let groups: BTreeSet<&String> = probes.iter().filter_map(|pod| pod.labels().get(GROUP_LABEL)).collect();
@@ -115,13 +172,28 @@ impl RunNamespace {
         let pods = api.of::<Pod>().list(Some(name), "").await.unwrap_or_default();
         join_all(pods.iter().map(async |pod| api.delete(&ObjectId::of_typed(pod), true).await)).await;
         let gone = async || Ok(Poll::when(api.find(&id).await?.is_none(), "it is still terminating"));
-        poll_until(format!("{id} is gone"), Duration::from_secs(120), gone).await?;
-        unloaded
+        poll_until(format!("{id} is gone"), Duration::from_secs(120), gone).await
+    }
+
+    /// Controllers may make one more pod or slice for what is being deleted, so this goes on until none is left.
+    async fn vacate(&self) -> Result<()> {
+        let (api, own) = (&self.api, format!("{RUN_LABEL}={}", self.run));
+        poll_until(format!("the run has left {}", self.name), Duration::from_secs(120), async || {
+            let mut left = 0;
+            for kind in ["daemonsets", "pods", "services", "endpointslices", "endpoints"] {
+                let objects = api.list(kind, Some(&self.name), &own).await?;
+                try_join_all(objects.iter().map(async |object| api.delete(&ObjectId::of(object), true).await)).await?;
+                left += objects.len();
+            }
+            Ok(Poll::when(left == 0, format!("{left} objects remain")))
+        })
+        .await?;
+        patiently("the claim is deleted", async || api.delete(&self.claim_id(), false).await.map(drop)).await
     }
 
     /// Only a probe itself can reach its samples on the node. One that is still starting is waited for.
     async fn wipe(&self, pod: &Pod) -> Result<()> {
-        let dir = Storage::NodeTemp(self.name.clone()).dir();
+        let dir = Storage::NodeTemp(self.run.clone()).dir();
         poll_until("the samples are removed", Duration::from_secs(15), async || {
             let mut shipper = self.api.exec(&ObjectId::of_typed(pod), &agent_command(&["ship", &dir])).await?;
             Ok(Poll::when(shipper.call(&Order::Wipe, Duration::from_secs(10)).await?, "some remain"))
@@ -130,56 +202,11 @@ impl RunNamespace {
     }
 }
 
+fn run_of(claim: &Value) -> &str {
+    claim["metadata"]["labels"][RUN_LABEL].as_str().unwrap_or_default()
+}
+
 /// An API server that has just started forbids everything for a moment.
 async fn patiently<T>(goal: impl std::fmt::Display, call: impl AsyncFn() -> Result<T>) -> Result<T> {
     poll_until(goal, Duration::from_secs(30), async || call().await.map(Poll::Ready)).await
-}
-
-/// Whether a namespace's command still runs. `None` if it is not one of this machine.
-fn runs_here(namespace: &Namespace) -> Option<bool> {
-    machine::is_running(namespace.annotations().get(OWNER)?)
-}
-
-/// An old heartbeat alone proves nothing: the API may have been down, or the other machine's clock may be behind.
-async fn is_alive(api: &Api, namespace: &Namespace) -> Result<bool> {
-    let beat = |namespace: &Namespace| namespace.annotations().get(HEARTBEAT)?.parse::<Micros>().ok();
-    match runs_here(namespace) {
-        Some(runs) => Ok(runs),
-        None if beat(namespace).is_some_and(|beat| now() - beat < ABANDONED_AFTER) => Ok(true),
-        None => {
-            tokio::time::sleep(LAST_CHANCE).await;
-            Ok(api.of().find("", &namespace.name_any()).await?.is_some_and(|later| beat(&later) != beat(namespace)))
-        }
-    }
-}
-
-/// Undoes what a killed command did, and then removes its namespace.
-async fn take_over(api: &Api, dead: &Namespace, progress: &Progress) -> Result<()> {
-    let namespace = RunNamespace { api: api.clone(), name: dead.name_any() };
-    if let Some(file) = namespace.undo_file().ok().filter(|file| file.exists()) {
-        let log = std::fs::read_to_string(&file).with_context(|| format!("cannot read {}", file.display()))?;
-        UndoLog::resume(&log, UndoFile(file))?.unwind(&Cluster::of_api(api.clone()).await?, progress).await?;
-    }
-    namespace.remove(progress).await
-}
-
-/// For the killed commands of this machine. What cannot be removed stays for `clean`.
-pub async fn remove_dead(api: &Api, progress: &Progress) -> Result<()> {
-    for dead in api.of().list(None, RUN_LABEL).await?.iter().filter(|namespace| runs_here(namespace) == Some(false)) {
-        progress.note(format!("removing the namespace {}, whose command was killed", dead.name_any()));
-        take_over(api, dead, progress).await.unwrap_or_else(|error| progress.note(format!("{error:#}")));
-    }
-    Ok(())
-}
-
-/// For all commands that no longer run, wherever they did.
-pub async fn clean(api: &Api) -> Result<Cleaned> {
-    api.ping().await?;
-    let namespaces = api.of().list(None, RUN_LABEL).await?;
-    let alive = try_join_all(namespaces.iter().map(|namespace| is_alive(api, namespace))).await?;
-    let dead: Vec<_> = namespaces.iter().zip(alive).filter(|(_, alive)| !alive).map(|(dead, _)| dead).collect();
-    for namespace in &dead {
-        take_over(api, namespace, &Screen::new().job("clean")).await?;
-    }
-    Ok(Cleaned { removed: dead.len(), alive: namespaces.len() - dead.len() })
 }

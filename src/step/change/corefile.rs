@@ -27,8 +27,10 @@ pub async fn edit(context: &StepContext<'_>, args: &Corefile) -> Result<Done> {
     };
     let edited = edited.map_err(|error| anyhow!("{error}:\n{current}"))?;
     if args.or_copy && config["immutable"] == true {
-        let copy = switch_to_copy(context, &dns, config, json!({key: edited}), args.restart).await?;
-        return Ok(Done::Noting(format!("{id} is immutable, so the edit is rolled out in {copy}")));
+        return Ok(match switch_to_copy(context, &dns, config, json!({key: edited}), args.restart).await? {
+            (_, stuck @ Done::Failing(_)) => stuck,
+            (copy, _) => Done::Noting(format!("{id} is immutable, so the edit is rolled out in {copy}")),
+        });
     }
     context.will_restore(&id).await?;
     context.cluster.api.patch(&id, Patch::Merge(json!({"data": {key: edited}}))).await?;
@@ -38,14 +40,14 @@ pub async fn edit(context: &StepContext<'_>, args: &Corefile) -> Result<Done> {
     Ok(Done::Silently)
 }
 
-/// Returns the copy. The workload starts a rollout, since its pods now mount another ConfigMap.
+/// Returns the copy, and how the wait ended. The workload starts a rollout, since its pods now mount another ConfigMap.
 async fn switch_to_copy(
     context: &StepContext<'_>,
     dns: &Dns<'_>,
     mut config: Value,
     changed: Value,
     wait: bool,
-) -> Result<ObjectId> {
+) -> Result<(ObjectId, Done)> {
     let (api, old) = (&context.cluster.api, manifest::name(&config).to_owned());
     let name = context.unique(&old);
     config["metadata"] = json!({"name": name});
@@ -57,6 +59,5 @@ async fn switch_to_copy(
     let mounts = Server::of(&workload).mounts().into_iter().filter(|mount| mount.source["name"] == old);
     let renames = mounts.map(|mount| json!({"op": "replace", "path": format!("/{}/name", mount.path), "value": name}));
     let patch = Patch::Json(serde_json::from_value(renames.collect())?);
-    objects::send(context, ObjectId::of(&workload), patch, wait).await?;
-    Ok(ObjectId::of(&copy))
+    Ok((ObjectId::of(&copy), objects::send(context, ObjectId::of(&workload), patch, wait).await?))
 }

@@ -9,10 +9,11 @@ use serde_json::json;
 use crate::cluster::topology;
 use crate::cluster::{ObjectId, Patch, PodState};
 use crate::dns::manifest::dns;
-use crate::host::{Poll, poll_until};
-use crate::model::text;
+use crate::host::Poll;
+use crate::model::{now, text};
 use crate::scenario::step::{self, Apply, Delete, DeleteTarget, PatchBody, RolloutRestart, Scale};
 use crate::step::context::{Done, StepContext};
+use crate::step::crash;
 
 const ROLLOUT: Duration = Duration::from_secs(600);
 
@@ -60,19 +61,19 @@ pub async fn delete(context: &StepContext<'_>, args: &Delete) -> Result<Done> {
 pub async fn send(context: &StepContext<'_>, id: ObjectId, patch: Patch, wait: bool) -> Result<Done> {
     let api = &context.cluster.api;
     context.will_restore(&id).await?;
-    let patched = api.patch(&id, patch).await?;
-    if wait {
-        ensure!(dns::is_workload(&patched), "{id} has no rollout to wait for");
-        poll_until(format!("{id} is rolled out"), ROLLOUT, async || {
-            if let pending @ Poll::Pending(_) = api.rollout(&id).await? {
-                return Ok(pending);
-            }
-            let pods = api.pods_of(&patched).await?;
-            Ok(Poll::when(!pods.iter().any(PodState::is_terminating), "old pods are still leaving"))
-        })
-        .await?;
+    let (changed, patched) = (now(), api.patch(&id, patch).await?);
+    if !wait {
+        return Ok(Done::Silently);
     }
-    Ok(Done::Silently)
+    ensure!(dns::is_workload(&patched), "{id} has no rollout to wait for");
+    let check = async || {
+        if let pending @ Poll::Pending(_) = api.rollout(&id).await? {
+            return Ok(pending);
+        }
+        let pods = api.pods_of(&patched).await?;
+        Ok(Poll::when(!pods.iter().any(PodState::is_terminating), "old pods are still leaving"))
+    };
+    crash::await_rollout(context, (&id, changed), ROLLOUT, check).await
 }
 
 pub async fn patch(context: &StepContext<'_>, args: &step::Patch) -> Result<Done> {

@@ -44,9 +44,9 @@ impl Fault for Load {
             interval: Span(Duration::from_secs(1) / loaded.qps),
             timeout: Span::secs(1),
         };
-        let (nodes, asker) = (Placement::On(&loaded.nodes), &Asker::default());
+        let group = Group { name: loaded.name.clone(), asker: Asker::default(), streams: vec![stream] };
         context.will_restore(&ObjectId::new("daemonset", &context.namespace.name, &loaded.name)).await?;
-        context.namespace.deploy(&Group { name: &loaded.name, nodes, asker, streams: &[stream] }).await?;
+        context.namespace.deploy(&group, Placement::On(&loaded.nodes)).await?;
         Ok(loaded)
     }
 }

@@ -88,6 +88,7 @@ mod tests {
                 ready: state == "ready",
                 boot_id: boot.into(),
                 windows: false,
+                is_virtual: false,
             });
             Change { at: *at, object: "node/n".to_owned(), state }
         };

@@ -11,15 +11,17 @@ use crate::history::journal::State;
 use crate::history::{EveryNode, History, PowerCut, Recording, Stream, replicas};
 use crate::model::{Micros, Outcome, Range, text};
 
+const MOST_NAMED: usize = 20;
+
 /// Why a stream has no say for a while. Where several hold, the first is given.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Reason {
     /// Its replica was not a ready endpoint.
     NotAnEndpoint,
-    /// Its node was joining the cluster.
+    /// Its node was joining the cluster, or those that are probed.
     Joining,
-    /// Its node had lost power, or left the cluster, for good.
+    /// Its node had lost power, or left the cluster or those that are probed, for good.
     Gone,
     /// Its node had no power, or had left the cluster, and came back later.
     Off,
@@ -103,7 +105,12 @@ impl Coverage {
             let offset = history.clock(node).offset;
             let mut of_node = Vec::new();
             let mut cuts: Vec<PowerCut> = history.power_cuts.iter().filter(|cut| cut.node == *node).cloned().collect();
-            if history.every_node.is_some() && !membership::is_steady(node, &history.journal, history.start) {
+            let terms = history.every_node.as_ref().and_then(|every| every.terms.as_ref()?.get(node));
+            let is_steady = || {
+                membership::is_steady(node, &history.journal, history.start)
+                    && terms.is_none_or(|terms| run.without(terms.iter().copied()).is_empty())
+            };
+            if history.every_node.is_some() && !is_steady() {
                 let mut sent = Vec::new();
                 for stream in &streams {
                     sent.extend(load(stream)?.all().map(|sample| sample.sent - offset));
@@ -111,6 +118,7 @@ impl Coverage {
                 sent.sort_unstable();
                 let membership = membership::of(node, &history.journal, &sent, history.start);
                 of_node.push(Excuse { during: Range::new(history.start, membership.joined), reason: Reason::Joining });
+                of_node.extend(terms.iter().flat_map(|terms| outside_of(terms, &sent, history.start)));
                 coverage.power_cuts.extend(membership.cuts.iter().cloned());
                 cuts = membership.cuts;
             }
@@ -134,20 +142,31 @@ impl Coverage {
 
     /// Every probe on every node that the journal has seen, whether or not it started there.
     fn on_every_node(&mut self, history: &History, every_node: &EveryNode) -> Vec<Stream> {
-        let (mut nodes, mut windows) = (BTreeSet::new(), BTreeSet::new());
+        let (mut nodes, mut windows, mut virtual_nodes) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
         for change in &history.journal.changes {
-            if let Some(State::Node { windows: is_windows, .. }) = change.state {
-                let set = if is_windows { &mut windows } else { &mut nodes };
-                set.insert(change.object.trim_start_matches("node/"));
-            }
+            let set = match change.state {
+                Some(State::Node { windows: true, .. }) => &mut windows,
+                Some(State::Node { is_virtual: true, .. }) => &mut virtual_nodes,
+                Some(State::Node { .. }) => &mut nodes,
+                _ => continue,
+            };
+            set.insert(change.object.trim_start_matches("node/"));
         }
         nodes.extend(history.streams.iter().map(|stream| stream.node.as_str()));
-        nodes.retain(|node| !windows.contains(node) && every_node.excluded.iter().all(|excluded| excluded != node));
-        if !every_node.excluded.is_empty() {
-            self.notes.push(format!("Left out by --exclude-node: {}.", text::list(&every_node.excluded, "and")));
+        let excluded: BTreeSet<&str> = every_node.excluded.iter().map(String::as_str).collect();
+        let left_out = [
+            (" by --exclude-node", excluded),
+            (", since no probe runs on Windows", windows),
+            (", since no probe runs on a virtual node", virtual_nodes),
+        ];
+        for (why, these) in left_out.iter().filter(|(_, these)| !these.is_empty()) {
+            nodes.retain(|node| !these.contains(node));
+            let named =
+                if these.len() > MOST_NAMED { format!("{} nodes", these.len()) } else { text::list(these, "and") };
+            self.notes.push(format!("Left out{why}: {named}."));
         }
-        if !windows.is_empty() {
-            self.notes.push(format!("Left out, since no probe runs on Windows: {}.", text::list(windows, "and")));
+        if let Some(terms) = &every_node.terms {
+            nodes = terms.keys().map(String::as_str).collect();
         }
         let on = |node: &str, planned: &Stream| {
             let started = history.streams.iter().find(|it| it.node == node && it.spec.key == planned.spec.key);
@@ -155,6 +174,21 @@ impl Coverage {
         };
         nodes.iter().flat_map(|node| every_node.streams.iter().map(|planned| on(node, planned))).collect()
     }
+}
+
+/// A node that is chosen in the course of a run has as long to start its probe as one that joins.
+fn outside_of(terms: &[Range], sent: &[Micros], start: Micros) -> Vec<Excuse> {
+    let counted = terms.iter().map(|term| {
+        let first = sent.iter().find(|at| **at >= term.start).copied().unwrap_or(Micros::MAX);
+        let from = if term.start <= start { start } else { first.min(term.start + membership::STARTED_WITHIN) };
+        Range::new(from.min(term.end), term.end)
+    });
+    let reason = |during: Range| if during.end == Micros::MAX { Reason::Gone } else { Reason::Joining };
+    Range::new(start, Micros::MAX)
+        .without(counted)
+        .into_iter()
+        .map(|during| Excuse { during, reason: reason(during) })
+        .collect()
 }
 
 /// A probe that never comes back with its node is excused only until the power is.

@@ -30,10 +30,16 @@ impl Run {
     /// It is `watch` on a cluster with these nodes. Only worker-1 has samples.
     fn watching(mut self, nodes: &[&str], excluded: &[&str]) -> Self {
         let excluded = excluded.iter().map(|node| (*node).to_owned()).collect();
-        self.history.every_node = Some(EveryNode { streams: vec![self.history.streams[0].on("")], excluded });
+        self.history.every_node =
+            Some(EveryNode { streams: vec![self.history.streams[0].on("")], excluded, terms: None });
         self.elsewhere.list.clear();
         nodes.iter().fold(self, |run, node| {
-            let state = State::Node { ready: true, boot_id: "a".to_owned(), windows: node.starts_with("windows") };
+            let state = State::Node {
+                ready: true,
+                boot_id: "a".to_owned(),
+                windows: node.starts_with("windows"),
+                is_virtual: node.starts_with("fargate"),
+            };
             run.journal(0, &format!("node/{node}"), Some(state))
         })
     }
@@ -166,12 +172,34 @@ fn watch_does_not_pass_while_a_node_has_no_probe_unless_it_was_left_out() {
     assert!(lacking.doubt("{maxGap: 1h}").contains("its probe never sent a query (probe on worker-2)"));
     assert!(lacking.judge(DEFAULT_SLO).about.notes.concat().contains("--exclude-node"));
 
-    let result = watch(&["worker-1", "worker-2", "windows-1"], &["worker-2"]).judge(DEFAULT_SLO);
+    let result = watch(&["worker-1", "worker-2", "windows-1", "fargate-1"], &["worker-2"]).judge(DEFAULT_SLO);
     assert_eq!((result.verdict, result.streams.len()), (Verdict::Pass, 1));
     assert_eq!(
         result.about.notes,
-        ["Left out by --exclude-node: worker-2.", "Left out, since no probe runs on Windows: windows-1."]
+        [
+            "Left out by --exclude-node: worker-2.",
+            "Left out, since no probe runs on Windows: windows-1.",
+            "Left out, since no probe runs on a virtual node: fargate-1."
+        ]
     );
+}
+
+#[rstest]
+#[case::throughout(0, i64::MAX, 0, &[])]
+#[case::until_its_first_sample(5000, i64::MAX, 8000, &[(Reason::Joining, 0.0, 8000.0)])]
+#[case::for_a_minute_at_most(5000, i64::MAX, 90_000, &[(Reason::Joining, 0.0, 65_000.0)])]
+#[case::not_if_it_was_chosen_from_the_start(0, i64::MAX, 8000, &[])]
+#[case::once_it_is_dropped(0, 40_000, 0, &[(Reason::Gone, 40_000.0, 100_000.0)])]
+fn where_nodes_are_chosen_no_other_counts_and_each_is_excused_only_outside_its_term(
+    #[case] from: i64,
+    #[case] until: i64,
+    #[case] first_sample: i64,
+    #[case] excuses: &[(Reason, f64, f64)],
+) {
+    let mut run = Run::with_hole(100_000, 0, first_sample).watching(&["worker-1", "worker-2"], &[]);
+    let term = Range::new(from * MS, until.saturating_mul(MS));
+    run.history.every_node.as_mut().unwrap().terms = Some([("worker-1".to_owned(), vec![term])].into());
+    assert_eq!((run.judge(DEFAULT_SLO).streams.len(), &run.excuses()[..]), (1, excuses));
 }
 
 #[test]
@@ -184,14 +212,14 @@ fn a_node_without_a_probe_does_not_hide_a_plain_failure() {
 fn in_an_existing_cluster_only_the_api_excuses_a_silent_node() {
     let silent = Run::with_hole(30_000, 5000, 15_000).watching(&["worker-1"], &[]);
     assert_eq!(silent.excuses(), []);
-    let rebooted = State::Node { ready: true, boot_id: "b".to_owned(), windows: false };
+    let rebooted = State::Node { ready: true, boot_id: "b".to_owned(), windows: false, is_virtual: false };
     assert_eq!(silent.journal(16_000, "node/worker-1", Some(rebooted)).excuses(), [(Reason::Off, 4990.001, 15_000.0)]);
 }
 
 #[test]
 fn a_ready_node_is_excused_for_a_minute_at_most_after_its_reboot_or_before_its_deletion() {
     let silent_until = |end| Run::with_hole(330_000, 2500, end).watching(&["worker-1"], &[]);
-    let rebooted = State::Node { ready: true, boot_id: "b".to_owned(), windows: false };
+    let rebooted = State::Node { ready: true, boot_id: "b".to_owned(), windows: false, is_virtual: false };
     let late = silent_until(329_000).journal(3200, "node/worker-1", Some(rebooted));
     assert_eq!(late.excuses(), [(Reason::Off, 2490.001, 3200.0), (Reason::Booting, 3200.0, 63_200.0)]);
     let deleted = silent_until(i64::MAX).journal(320_000, "node/worker-1", None);

@@ -5,7 +5,6 @@ mod node;
 mod prober;
 mod world;
 
-use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -17,7 +16,7 @@ use crate::cluster::undo::{UndoLog, UndoStore};
 use crate::cluster::{AgentImage, Cluster};
 use crate::host::Progress;
 use crate::measure::Recorder;
-use crate::measure::probes::{ProbeNamespace, SampleCollector, Storage};
+use crate::measure::probes::{ProbeNamespace, SampleCollector};
 use crate::model::Capability;
 use crate::run::provider::{Lease, Provider, Target};
 use crate::scenario::Plan;
@@ -57,15 +56,8 @@ impl Lease for World {
     async fn provide<'a>(&self, plan: &'a Plan, recorder: &Recorder) -> Result<Target<'a>> {
         self.act("provide", |_| ()).await?;
         let cluster = self.cluster().await;
-        let namespace = Rc::new(ProbeNamespace {
-            api: cluster.api.clone(),
-            name: "dnsdrill".to_owned(),
-            domain: "cluster.local".to_owned(),
-            name_servers: Vec::new(),
-            image: AgentImage::Pushed("agent".to_owned()),
-            storage: Storage::Pod.into(),
-            truths: RefCell::default(),
-        });
+        let image = AgentImage::Pushed { name: "agent".to_owned(), pull_secrets: Vec::new() };
+        let namespace = Rc::new(ProbeNamespace::new(&cluster.api, "dnsdrill", image));
         let (undo, collector) = (UndoLog::new(self.clone()), SampleCollector::new(recorder));
         let prober = Box::new(prober::FakeProber { world: self.clone(), recorder: recorder.clone() });
         Ok(Target { prober, context: Some(StepContext::new(plan, cluster, undo, namespace, collector)) })
