@@ -62,11 +62,13 @@ fn yaml_is_a_valid_scenario_or_valid_keys_of_one(
         keys.iter().for_each(|keys| json_patch::merge(&mut whole, keys));
         let text = if block.contains("kind: Scenario") { block.to_owned() } else { whole.to_string() };
         fs::write(dir.path().join("example.yaml"), text).unwrap();
-        succeeds(dir.path(), &["scenario", "example.yaml", "--dry-run"]);
+        succeeds(dir.path(), &["scenario", "example.yaml", "--dry-run", "--engine=docker"]);
     }
 }
 
-/// Those of `scenario` are planned as well.
+const NAME_A_BUILD: [&str; 2] = ["--load-image", "--coredns-binary"];
+
+/// Those of `scenario` are planned as well, for a reader who has Docker.
 #[rstest]
 fn commands_are_understood(
     #[files("docs/*.md")]
@@ -85,7 +87,8 @@ fn commands_are_understood(
             words.iter().map(String::as_str).take_while(|word| *word != "--" && !word.starts_with('>')).collect();
         own.retain(|word| *word != "--dry-run");
         // The words before it are parsed first, so a wrong one is still an error.
-        own.push(if own[0] == "scenario" { "--dry-run" } else { "--help" });
+        let is_planned = own[0] == "scenario" && !own.iter().any(|word| NAME_A_BUILD.contains(word));
+        own.extend(if is_planned { &["--dry-run", "--engine=docker"][..] } else { &["--help"] });
         succeeds(dir.path(), &own);
     }
 }

@@ -201,7 +201,7 @@ fn list_names_every_file_under_scenarios_with_one_default_variant() {
 
 #[rstest]
 fn the_other_scenario_files_are_valid(#[files("tests/clusters/*.yaml")] file: std::path::PathBuf) {
-    run(dnsdrill(&["scenario", "--dry-run"]).arg(file)).exits(0);
+    run(dnsdrill(&["scenario", "--dry-run", "--coredns-stand-in"]).arg(file)).exits(0);
 }
 
 #[rstest]

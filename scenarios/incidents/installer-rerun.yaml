@@ -125,6 +125,8 @@ variants:
     summary: kubeadm's own addon phase runs again. Of a patched Deployment, only the replica count survives.
     standIns: []
     params: {clusterDns: null}
+    # The phase refuses to run on a CoreDNS that is newer than its kubeadm knows.
+    cluster: {controlPlanes: 1, workers: 1, coredns: 1.8.4}
     probes:
       - {name: service, nodes: [worker-1], interval: 20ms}
     setup:

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use async_trait::async_trait;
+use bytes::Bytes;
 use ipnet::IpNet;
 
 use crate::agent::upstream::Behaviour;
@@ -22,8 +23,11 @@ pub enum ProcessState {
 /// Commands as root on one node. They need no API.
 #[async_trait(?Send)]
 pub trait Shell {
-    /// Arguments reach the program as they are: no shell reads them.
+    /// Arguments reach the program as they are: no shell reads them. It has no input.
     fn command(&self, arguments: &[&str]) -> Result<Command>;
+
+    /// The same with standard input, to which something must be written.
+    fn interactive(&self, arguments: &[&str]) -> Result<Command>;
 
     /// The same for dnsdrill itself.
     fn dnsdrill(&self, arguments: &[&str]) -> Result<Command>;
@@ -38,6 +42,12 @@ pub trait Shell {
         self.command(arguments)?.run().await
     }
 
+    /// On a busy machine `docker exec --interactive` loses the end of an empty input, about once in 500 times, and the
+    /// program then waits for ever.
+    fn fed(&self, arguments: &[&str], input: Bytes) -> Result<Command> {
+        if input.is_empty() { self.command(arguments) } else { Ok(self.interactive(arguments)?.input(input)) }
+    }
+
     /// A script of ours. Anything that a user wrote goes into its arguments.
     fn script(&self, script: &'static str, arguments: &[&str]) -> Result<Command> {
         self.command(&[&["bash", "-euc", script, "dnsdrill"], arguments].concat())
@@ -45,7 +55,7 @@ pub trait Shell {
 
     /// Unpacks a tar archive at the root.
     async fn unpack(&self, archive: Vec<u8>) -> Result<()> {
-        self.command(&["tar", "-x", "-C", "/"])?.input(archive).run().await.map(drop)
+        self.fed(&["tar", "-x", "-C", "/"], archive.into())?.run().await.map(drop)
     }
 
     /// `None` if there is no such file.
@@ -57,7 +67,9 @@ pub trait Shell {
     /// In place, because a file such as resolv.conf is a mount of its own. `None` removes it.
     async fn write_file(&self, path: &str, content: Option<&[u8]>) -> Result<()> {
         let command = match content {
-            Some(content) => self.script(r#"mkdir -p "${1%/*}/"; cat >"$1""#, &[path])?.input(content.to_vec()),
+            Some(content) => {
+                self.fed(&["bash", "-euc", r#"mkdir -p "${0%/*}/"; cat >"$0""#, path], content.to_vec().into())?
+            }
             None => self.command(&["rm", "-f", path])?,
         };
         command.run().await.map(drop)

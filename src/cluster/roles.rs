@@ -116,7 +116,7 @@ fn service_behind<'a>(services: &'a [Value], name_servers: &[IpAddr]) -> Option<
 #[case::a_cache_on_the_node("169.254.20.10", true)]
 #[case::the_platforms("172.20.0.10", false)]
 fn a_resolver_that_pods_do_not_reach_is_not_the_clusters_dns(#[case] name_server: IpAddr, #[case] is_found: bool) {
-    let spec = serde_json::json!({"clusterIPs": ["10.0.0.53"], "ports": [{"port": 53, "protocol": "UDP"}]});
+    let spec = serde_json::json!({"clusterIPs": ["10.0.0.53"], "selector": {"a": "b"}, "ports": [{"port": 53, "protocol": "UDP"}]});
     let services = [serde_json::json!({"kind": "Service", "metadata": {"name": "resolver"}, "spec": spec})];
     assert_eq!(service_behind(&services, &[name_server]).is_some(), is_found);
 }

@@ -85,11 +85,16 @@ impl KindNode {
 impl Shell for KindNode {
     fn command(&self, arguments: &[&str]) -> Result<Command> {
         ensure!(self.is_on(), "{} has no power", self.name);
+        Ok(self.engine.docker().args(["exec", &self.container]).args(arguments))
+    }
+
+    fn interactive(&self, arguments: &[&str]) -> Result<Command> {
+        ensure!(self.is_on(), "{} has no power", self.name);
         Ok(self.engine.docker().args(["exec", "--interactive", &self.container]).args(arguments))
     }
 
     fn dnsdrill(&self, arguments: &[&str]) -> Result<Command> {
-        Ok(self.command(&[AGENT_ON_NODE])?.args(arguments))
+        Ok(self.interactive(&[AGENT_ON_NODE])?.args(arguments))
     }
 
     async fn fetch_dir(&self, dir: &str, into: &Path) -> Result<()> {
@@ -111,8 +116,8 @@ impl Firewall for KindNode {
             let file = archive::tar([(format!("{RULES_DIR}/{name}"), lines)])?;
             return self.engine.unpack_in(&self.container, file).run().await.map(drop);
         }
-        let script = r#"cat >"$1"; dnsdrill-network"#;
-        self.script(script, &[&format!("{RULES_DIR}/{name}")])?.input(lines).run().await.map(drop)
+        let script = r#"cat >"$0"; dnsdrill-network"#;
+        self.fed(&["bash", "-euc", script, &format!("{RULES_DIR}/{name}")], lines.into())?.run().await.map(drop)
     }
 
     async fn matched_packets(&self, name: &str) -> Result<Option<u64>> {

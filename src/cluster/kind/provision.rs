@@ -84,7 +84,7 @@ impl KindCluster {
     pub(super) async fn add_images(&self, image: &NodeImage) -> Result<()> {
         let empty = image.payload.empty_image()?.bytes;
         let add = async |node: &Rc<KindNode>| {
-            node.command(&IMPORT_IMAGE)?.input(empty.clone()).run().await?;
+            node.fed(&IMPORT_IMAGE, empty.clone())?.run().await?;
             if image.supply.loaded().next().is_some() {
                 let import = node.command(&["dnsdrill-import-images"])?.deadline(IMPORT_DEADLINE);
                 import.run().await.context("a node cannot import the images that were given")?;

@@ -219,5 +219,9 @@ fn set_apart(mut excuses: Vec<Excuse>, run: Range) -> Vec<Excuse> {
         apart.extend(left.into_iter().map(|during| Excuse { during, reason }));
     }
     apart.sort_by_key(|excuse| excuse.during.start);
+    apart.dedup_by(|next, last| {
+        let goes_on = next.reason == last.reason && next.during.start == last.during.end;
+        goes_on.then(|| last.during.end = next.during.end).is_some()
+    });
     apart
 }

@@ -66,6 +66,6 @@ impl KindCluster {
 }
 
 async fn ask_etcd(node: &KindNode, call: &str, request: Value) -> Result<Value> {
-    let ask = node.command(&["dnsdrill-snapshot", "etcd", call])?.input(request.to_string());
+    let ask = node.fed(&["dnsdrill-snapshot", "etcd", call], request.to_string().into())?;
     Ok(serde_json::from_slice(&ask.bytes().await?)?)
 }

@@ -38,6 +38,10 @@ impl Shell for FakeNode {
         bail!("the stand-in cannot run {arguments:?}")
     }
 
+    fn interactive(&self, arguments: &[&str]) -> Result<Command> {
+        self.command(arguments)
+    }
+
     fn dnsdrill(&self, arguments: &[&str]) -> Result<Command> {
         self.command(arguments)
     }
