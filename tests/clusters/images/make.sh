@@ -5,7 +5,6 @@ set -euo pipefail
 mkdir -p "$1"
 on_node() { docker run --rm --network none --entrypoint sh "$DNSDRILL_NODE_IMAGE" -ec "$1"; }
 on_node 'cat /opt/kubernetes/coredns' | install /dev/stdin "$1/coredns"
-# shellcheck disable=SC2016
-on_node 'cp /opt/kubernetes/coredns /theirs; tar -ch /theirs $(ldd /theirs | grep -o "/[^ ]*")' |
+tar -c -C "$1" --transform s/coredns/theirs/ coredns |
     docker import --change 'ENTRYPOINT ["/theirs"]' - registry.example/vendor/coredns:1.11.1
 docker save --output "$1/image.tar" registry.example/vendor/coredns:1.11.1
