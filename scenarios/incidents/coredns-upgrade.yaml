@@ -67,7 +67,12 @@ variants:
           merge: {rules: [{apiGroups: [""], resources: [endpoints, services, pods, namespaces], verbs: [list, watch]}]}
     steps:
       - upgradeCoreDns: {from: $(from), to: $(to), rbac: false}
-      - waitFor: {log: endpointslices.* is forbidden, pods: dns}
+      # CoreDNS 1.13.1 logs that it cannot watch, and not why. So the API is asked too.
+      - waitFor: {log: "endpointslices.* is forbidden|kubernetes: Failed to watch", pods: dns}
+      - run:
+          node: control-plane-1
+          command: [kubectl, auth, can-i, list, endpointslices, --as, "system:serviceaccount:kube-system:coredns"]
+          expectExit: 1
       - $(force)
     slo: *stuck-then-out
     expect: {fail: [{slo: no-outage, outcome: [timeout, rejected]}]}
