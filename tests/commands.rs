@@ -7,6 +7,7 @@ use std::path::Path;
 
 use common::{Ran, dnsdrill, run};
 use rstest::rstest;
+use serde_json::json;
 
 fn on_bare_machine(dir: &Path, arguments: &[&str]) -> Ran {
     run(dnsdrill(arguments).current_dir(dir).env("PATH", "").env("DNSDRILL_CACHE", dir.join("cache")))
@@ -83,10 +84,28 @@ fn migrate_prints_the_corefile_and_tells_each_change_apart_from_it() {
     assert!(ran.stderr.starts_with("Corefile: line 4: ") && ran.stderr.lines().count() == 1, "{}", ran.stderr);
 }
 
+#[test]
+fn migrate_changes_the_corefile_of_a_config_map_and_nothing_else() {
+    let old = "# ours\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  Corefile: |\n    . {\n      kubernetes {\n        \
+               upstream\n        ttl 5\n      }\n    }\n  other: 'upstream'\n";
+    let ran = migrate(old, "1.6.7", "v1.8.4").exits(0);
+    assert_eq!(ran.stdout, old.replace("        upstream\n", ""));
+    assert!(ran.stderr.starts_with("Corefile: line 8: "), "{}", ran.stderr);
+
+    let json = |text| json!({"kind": "ConfigMap", "metadata": {"name": "a"}, "data": {"Corefile": text}});
+    let ran = migrate(&json(". {\n kubernetes {\n  upstream\n  ttl 5\n }\n}").to_string(), "1.6.7", "v1.8.4");
+    assert_eq!(ran.exits(0).json(), json(". {\n kubernetes {\n  ttl 5\n }\n}"));
+}
+
 #[rstest]
 #[case(". {\n}\n", "1.8.4", "1.8.0", 1, "downgrade")]
 #[case(". {\n}\n", "1.8.4", "1.99.0", 1, "the newest version known is")]
 #[case(". {\n    log\n", "1.8.0", "v1.8.4", 2, "--> Corefile:")]
+#[case(". {\n    federation\n}\n", "1.6.2", "v1.13.1", 1, "`federation`, which went with 1.7.0")]
+#[case(". {\n    log\n    own\n}\n", "1.6.2", "v1.13.1", 1, "name it with --plugin")]
+#[case("Dear reader,\n", "1.6.2", "v1.13.1", 2, "neither a manifest nor a Corefile")]
+#[case("", "1.6.2", "v1.13.1", 2, "it is empty")]
+#[case("kind: ConfigMap\nmetadata: {name: a}", "1.6.2", "v1.13.1", 2, "no ConfigMap in it has a key Corefile")]
 fn migrate_prints_nothing_when_it_refuses(
     #[case] text: &str,
     #[case] from: &str,

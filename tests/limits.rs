@@ -53,7 +53,6 @@ fn brackets(depth: usize, inner: &str) -> String {
 
 #[rstest]
 #[case::scenario("", "scenario input --dry-run")]
-#[case::check("", "check input")]
 #[case::manifests("topology: input", DRY_RUN)]
 #[case::applied("setup: [{apply: {file: input}}]", DRY_RUN)]
 #[case::kind_file("cluster: {kindConfig: input}", DRY_RUN)]
@@ -69,6 +68,15 @@ fn each_way_in_refuses_yaml_that_is_too_large_too_deep_or_expands_too_far(#[case
     ];
     for (excess, said) in excesses {
         refuses(&[("s.yaml", &format!("{HEAD}{REST}{key}")), ("input", &format!("{OBJECT}{excess}"))], line, said);
+    }
+}
+
+#[test]
+fn check_reads_larger_files_and_has_the_other_limits() {
+    let excesses =
+        [(format!("a: {}", brackets(5000, "")), "nested more than 64 deep"), (aliases(), "expands to more than")];
+    for (excess, said) in excesses {
+        refuses(&[("input", &format!("{OBJECT}{excess}"))], "check input", said);
     }
 }
 
@@ -123,7 +131,7 @@ fn parameters_cannot_grow_a_scenario_past_the_limits(#[case] params: String, #[c
 fn placeholders_cannot_grow_a_file_past_its_limit() {
     let input = format!("{OBJECT}data: {{a: '{}'}}", "__KEY__ ".repeat(200));
     let scenario = with(&format!("topology: {{manifests: input, set: {{KEY: {}}}}}", "x".repeat(50_000)));
-    refuses(&[("s.yaml", &scenario), ("input", &input)], DRY_RUN, "with its placeholders filled, is larger than 8 MiB");
+    refuses(&[("s.yaml", &scenario), ("input", &input)], DRY_RUN, "input is larger than 8 MiB");
 }
 
 #[rstest]

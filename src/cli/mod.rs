@@ -81,9 +81,7 @@ enum Command {
     #[command(after_help = "Example:\n  dnsdrill report shard-1 shard-2 --baseline last-night --out merged")]
     Report(report::Args),
     /// Find the hazards in DNS manifests and Corefiles, without a cluster
-    #[command(
-        after_help = "Example:\n  kubectl -n kube-system get deploy,cm,svc,pdb -o yaml | dnsdrill check - --strict"
-    )]
+    #[command(after_help = "Example:\n  dnsdrill check . --strict")]
     Check(check::Args),
     /// Rewrite a Corefile for a newer CoreDNS
     #[command(after_help = "Example:\n  dnsdrill migrate --from 1.6.2 --to v1.8.4 Corefile > Corefile.new")]
@@ -117,6 +115,9 @@ pub fn main() -> ExitCode {
         print::log_verbosely();
     }
     let ended = match command {
+        ref other if format == Format::Github && !matches!(other, Command::Check(_)) => Err(exit::bad_input(
+            "--format github is for `check`\n  help: other commands write the job's summary by themselves",
+        )),
         Command::Scenario(args) => scenario::run(args, format),
         Command::List => list::run(format),
         Command::Conformance(args) => conformance::run(args, format),

@@ -16,6 +16,8 @@ use crate::model::text::{inert, printable};
 pub enum Format {
     Text,
     Json,
+    /// Annotations for GitHub Actions. Only `check` has them
+    Github,
 }
 
 /// Only dnsdrill's own events are logged: those of its libraries may hold credentials.

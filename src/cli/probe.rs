@@ -75,7 +75,7 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
         let outages: String = results.iter().flat_map(|result| &result.streams).map(report::outages).collect();
         print(&match format {
             Format::Json => Report::of(&results).json(),
-            Format::Text => outages + &Report::of(&results).text(),
+            Format::Text | Format::Github => outages + &Report::of(&results).text(),
         })?;
         Ok(Exit::of_runs(&results))
     })

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::{Debug, Display};
 use std::str::FromStr;
 
-use crate::dns::corefile::{self, Inspection, Version};
+use crate::dns::corefile::{self, Version};
 use crate::dns::lint;
 use crate::dns::manifest::{File, placeholder};
 use crate::model::{self, NodeSelector, Percent, QueryType, Span};
@@ -37,12 +37,12 @@ fn a_corefile_is_refused_or_stays_one_through_every_rewrite() {
     let (same, far) = (same.unwrap(), far.unwrap());
     fuzz(500, &owned(&[OLD_COREFILE, SNIPPETS]), |text| {
         placeholder::in_corefile(text);
-        let Ok(inspection) = Inspection::of(text) else { return };
-        inspection.objections();
+        corefile::Loaded::alone(text);
+        let Ok(()) = corefile::validate(text) else { return };
         assert_eq!(corefile::migrate(text, &same).unwrap().text, text);
-        Inspection::of(&corefile::fit(text, same.to).unwrap()).unwrap();
+        corefile::validate(&corefile::fit(text, same.to).unwrap()).unwrap();
         if let Ok(migration) = corefile::migrate(text, &far) {
-            Inspection::of(&migration.text).unwrap();
+            corefile::validate(&migration.text).unwrap();
         }
     });
 }
@@ -69,7 +69,7 @@ fn a_manifest_is_refused_or_checked_with_its_placeholders_open_or_filled() {
         let filled = placeholder::fill(&files, &[("KEY".to_owned(), "é: {".to_owned())], &mut BTreeSet::new()).unwrap();
         for files in [&files[..], &filled] {
             let lines = files[0].text.split(['\n', '\r']).count();
-            let Ok(report) = lint::lint(files, None) else { continue };
+            let Ok(report) = lint::lint(files, &Default::default()) else { continue };
             assert!(report.findings.iter().all(|finding| (1..=lines).contains(&finding.place.line)), "{report}");
         }
     });

@@ -1,14 +1,16 @@
 //! What a topology's files hold, read before anything starts.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::input::{absolute, read_text};
+use super::step::Run;
 use super::topology::Helm;
-use crate::dns::corefile::Inspection;
+use crate::dns::corefile;
 use crate::dns::manifest::{File, Kind, placeholder};
-use crate::model::Diagnostic;
+use crate::model::{Diagnostic, yaml};
 
 #[derive(Clone, Debug, Default)]
 pub struct Contents {
@@ -50,6 +52,22 @@ pub struct Chart {
     pub values: Vec<File>,
     /// The helm that rendered it.
     pub program: PathBuf,
+}
+
+impl Chart {
+    /// A folder or an archive, with files of values.
+    pub fn local(path: &Path, values: &[PathBuf]) -> Result<Self, Diagnostic> {
+        let values =
+            values.iter().map(|path| Self::read_values(path, &path.to_string_lossy())).collect::<Result<_, _>>()?;
+        let chart = absolute(path);
+        Ok(Self { path: Some(chart.clone().into()), settings: Helm::of(chart), values, program: PathBuf::new() })
+    }
+
+    pub(super) fn read_values(path: &Path, name: &str) -> Result<File, Diagnostic> {
+        let text = read_text(path)?;
+        yaml::validate_limits(&text).map_err(|problem| problem.of_named_file(name))?;
+        Ok(File { name: Run::file_name(name).to_owned(), text })
+    }
 }
 
 impl Contents {
@@ -110,7 +128,7 @@ impl Contents {
             return Err(unfilled.explain().context(format!("{}:{}", file.name, unfilled.line)));
         }
         for file in corefiles {
-            if let Some(error) = Inspection::of(&file.text).err() {
+            if let Err(error) = corefile::validate(&file.text) {
                 return Err(Diagnostic::new(format!("{}: {error}", file.name)).help("mend that file"));
             }
             if self.corefile.replace(file.text.clone()).is_some() {

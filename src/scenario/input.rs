@@ -1,7 +1,7 @@
 //! Reads a user's files and folders.
 
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::dns::manifest::{File, Kind};
 use crate::model::{Diagnostic, LARGEST_FILE, assets, text};
@@ -29,12 +29,16 @@ pub(super) fn absolute(path: &Path) -> String {
 
 /// Reads a text file in any of the encodings that editors save. `-` is standard input.
 pub fn read_text(path: &Path) -> Result<String, Diagnostic> {
+    read_text_up_to(path, LARGEST_FILE)
+}
+
+pub(super) fn read_text_up_to(path: &Path, limit: usize) -> Result<String, Diagnostic> {
     let read = || -> Result<String, Box<dyn std::error::Error>> {
         let file: Box<dyn Read> =
             if path == Path::new("-") { Box::new(std::io::stdin()) } else { Box::new(std::fs::File::open(path)?) };
         let mut bytes = Vec::new();
-        if file.take(LARGEST_FILE as u64 + 1).read_to_end(&mut bytes)? > LARGEST_FILE {
-            return Err(format!("it is larger than {} MiB", LARGEST_FILE >> 20).into());
+        if file.take(limit as u64 + 1).read_to_end(&mut bytes)? > limit {
+            return Err(format!("it is larger than {} MiB", limit >> 20).into());
         }
         Ok(text::decode(&bytes)?)
     };
@@ -57,6 +61,15 @@ impl Layout {
         ("Chart.yaml", Layout::Chart),
     ];
 
+    /// The file that makes a folder one of this layout.
+    pub fn marker_in(self, dir: &Path) -> Option<PathBuf> {
+        Self::MARKERS
+            .iter()
+            .filter(|(_, layout)| *layout == self)
+            .map(|(name, _)| dir.join(name))
+            .find(|it| it.is_file())
+    }
+
     /// With the path that its tool takes, which for the file that marks a folder is the folder.
     pub fn of(path: &Path) -> (Layout, &Path) {
         for (marker, layout) in Self::MARKERS {
@@ -71,7 +84,7 @@ impl Layout {
 }
 
 /// A file, or the manifests and Corefiles in and below a folder.
-pub fn read_files(path: &Path) -> Result<Vec<File>, Diagnostic> {
+pub(super) fn read_files(path: &Path) -> Result<Vec<File>, Diagnostic> {
     // Their files, without the patches or the values, would say something else than what is installed.
     let tool = match Layout::of(path) {
         (Layout::Plain, _) => None,

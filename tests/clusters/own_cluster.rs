@@ -65,6 +65,15 @@ fn a_cluster_made_by_hand_is_measured_with_the_least_permissions_and_left_as_it_
     let visits = Visits::of("visits");
     let (read, visit) = (|name| visits.read(name), |name, exit, verdict| visits.run(name, exit, verdict));
 
+    let [checked, partly]: [Value; 2] =
+        ["check-kind-own.json", "check-least.json"].map(|it| serde_json::from_str(&read(it)).unwrap());
+    let rules =
+        |report: &Value| report["findings"].as_array().unwrap().iter().map(|it| it["rule"].clone()).collect::<Vec<_>>();
+    assert_eq!(rules(&checked), ["no-disruption-budget", "replicas-share-node"], "{checked:#}");
+    assert_eq!(checked["couldNotTell"], Value::Array(Vec::new()));
+    assert_eq!(rules(&partly), ["replicas-share-node"], "{partly:#}");
+    assert!(partly["notLookedInto"].to_string().contains("poddisruptionbudgets"));
+
     let conformance = visit("conformance", "0", "pass");
     assert_eq!(find(&conformance["checks"], "id", "schema-version")["question"], "TXT dns-version.shop.internal.");
 

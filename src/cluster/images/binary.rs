@@ -23,6 +23,21 @@ pub struct SharedObject {
     pub path: String,
 }
 
+impl SharedObject {
+    /// In another root. Every loader searches one of these, and none heeds LD_LIBRARY_PATH for a file with rights of its own.
+    pub fn places(&self) -> Vec<String> {
+        self.name.as_ref().map_or(vec![self.path.clone()], |name| vec![format!("lib/{name}"), format!("lib64/{name}")])
+    }
+}
+
+pub async fn coredns_version(program: &Path) -> Result<Version> {
+    ensure!(cfg!(target_os = "linux"), "that takes Linux");
+    let said = Command::new(program).arg("-version").run().await?;
+    let first = said.lines().next().unwrap_or_default();
+    let version = first.strip_prefix("CoreDNS-").and_then(|version| version.parse().ok());
+    version.with_context(|| format!("to -version it says {first:?}, and not CoreDNS-X.Y.Z"))
+}
+
 /// Asked so, the loader lists what it would load instead of running the command. A static program runs.
 pub async fn shared_objects(command: Command) -> Result<Vec<SharedObject>> {
     let command = command.env("LD_TRACE_LOADED_OBJECTS", "1").configure(|command| command.env_remove("LD_PRELOAD"));
@@ -37,22 +52,14 @@ pub async fn shared_objects(command: Command) -> Result<Vec<SharedObject>> {
 
 /// Like CoreDNS's own image since 1.11, it runs as a user without privileges, and the file has the right to port 53.
 pub(super) async fn pack_coredns(path: &Path) -> Result<(Version, ImageArchive)> {
-    ensure!(cfg!(target_os = "linux"), "only on Linux can a program for the nodes be asked for its version");
     let path = fs::canonicalize(path)?;
-    let asked = || Command::new(&path).arg("-version");
-    let said = asked().run().await?;
-    let first = said.lines().next().unwrap_or_default();
-    let version = first.strip_prefix("CoreDNS-").and_then(|version| version.parse().ok());
-    let version = version.with_context(|| format!("to -version it says {first:?}, and not CoreDNS-X.Y.Z"))?;
-
+    let version = coredns_version(&path).await?;
     let mut layer = tar::Builder::new(Vec::new());
     layer.append_pax_extensions([("SCHILY.xattr.security.capability", &NET_BIND_SERVICE[..])])?;
     archive::append(&mut layer, "coredns", &fs::read(&path)?)?;
-    for SharedObject { name, path } in shared_objects(asked()).await? {
-        // Every loader searches one of these two, and none heeds LD_LIBRARY_PATH for a file with rights of its own.
-        let places = name.map_or(vec![path.clone()], |name| vec![format!("lib/{name}"), format!("lib64/{name}")]);
-        let content = fs::read(&path).with_context(|| format!("cannot read {path}"))?;
-        places.iter().try_for_each(|place| archive::append(&mut layer, place, &content))?;
+    for object in shared_objects(Command::new(&path).arg("-version")).await? {
+        let content = fs::read(&object.path).with_context(|| format!("cannot read {}", object.path))?;
+        object.places().iter().try_for_each(|place| archive::append(&mut layer, place, &content))?;
     }
     if let Some(roots) = CERTIFICATES.iter().find_map(|file| fs::read(file).ok()) {
         archive::append(&mut layer, CERTIFICATES[0], &roots)?;

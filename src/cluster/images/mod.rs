@@ -6,6 +6,6 @@ mod loaded;
 mod supply;
 
 pub use archive::{ImageArchive, architecture, qualified};
-pub use binary::{SharedObject, shared_objects};
+pub use binary::{SharedObject, coredns_version, shared_objects};
 pub use loaded::LoadedImages;
 pub use supply::{ImageSupply, coredns_image};

@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::dump;
 use crate::cluster::SYSTEM_NAMESPACE;
 use crate::cluster::kind::DOMAIN;
-use crate::dns::corefile::Inspection;
+use crate::dns::corefile::{self, Loaded};
 use crate::dns::manifest::dns::{self, Program, Server};
 use crate::dns::manifest::{self, rbac, text_at};
 use crate::model::{Diagnostic, text};
@@ -70,11 +70,13 @@ impl Survey {
         for server in dns::servers(&objects) {
             let corefile = server
                 .corefile_in(&objects)
-                .and_then(|(at, key)| Inspection::of(objects[at]["data"][key].as_str()?).ok());
-            let binds = corefile.iter().flat_map(|corefile| corefile.uses("bind")).flat_map(|bind| bind.arguments());
+                .and_then(|(at, key)| objects[at]["data"][key].as_str())
+                .map(Loaded::alone)
+                .filter(Loaded::is_whole);
+            let binds = corefile.iter().flat_map(|corefile| corefile.uses("bind")).flat_map(|bind| &bind.arguments);
             let bound: Vec<Ipv4Addr> =
                 binds.filter_map(|word| word.parse().ok()).filter(|_| server.pod()["hostNetwork"] == true).collect();
-            let only_forwards = corefile.is_some_and(|corefile| corefile.uses("kubernetes").is_empty());
+            let only_forwards = corefile.is_some_and(|corefile| corefile.uses("kubernetes").next().is_none());
             let is_cache = server.program == Program::NodeCache || only_forwards && !bound.is_empty();
             survey.has_cache |= is_cache;
             survey.has_server |= !is_cache;
@@ -100,9 +102,10 @@ fn keep_what_is_lacking(dns: &mut Contents, survey: &Survey) -> Result<(), Diagn
         dns.corefile = config_maps.filter_map(|object| object["data"]["Corefile"].as_str()).last().map(str::to_owned);
     }
     if let Some(corefile) = &dns.corefile {
-        let inspection = Inspection::of(corefile)
+        corefile::validate(corefile)
             .map_err(|error| Diagnostic::new(format!("the Corefile, {error}")).help("mend it"))?;
-        let lacks = |plugin: &&str| inspection.uses(plugin).is_empty() && inspection.imports().is_empty();
+        let loaded = Loaded::alone(corefile);
+        let lacks = |plugin: &&str| loaded.uses(plugin).next().is_none() && !loaded.is_open();
         if let Some(plugin) = ["ready", "health"].into_iter().find(lacks) {
             return Err(Diagnostic::new(format!(
                 "kubeadm's Deployment probes the `{plugin}` plugin, and the Corefile has none"
@@ -188,9 +191,9 @@ fn move_to_our_domain(dns: &mut Contents) -> Result<(), Diagnostic> {
         .filter_map(|object| object["data"].as_object())
         .flat_map(|data| data.values())
         .filter_map(Value::as_str);
-    let corefiles: Vec<_> = texts.chain(dns.corefile.as_deref()).filter_map(|text| Inspection::of(text).ok()).collect();
+    let corefiles: Vec<_> = texts.chain(dns.corefile.as_deref()).map(Loaded::alone).collect();
     let zones: Vec<String> = (corefiles.iter().flat_map(|corefile| corefile.uses("kubernetes")))
-        .flat_map(|plugin| plugin.arguments())
+        .flat_map(|plugin| &plugin.arguments)
         .map(|zone| zone.trim_end_matches('.').to_owned())
         .filter(|zone| !zone.ends_with(".arpa") && !zone.contains(['/', '{']))
         .collect();

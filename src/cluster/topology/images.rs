@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use crate::cluster::images::{ImageSupply, coredns_image};
-use crate::dns::corefile::{self, Inspection, Reason, Version};
+use crate::dns::corefile::{self, Loaded, Reason, Version};
 use crate::dns::manifest::dns::{self, POD, Program};
 use crate::dns::manifest::{self, split_image, text_at};
 use crate::model::{Diagnostic, text};
@@ -51,8 +51,8 @@ impl CoreDns {
 
     /// The options that a Corefile loses on the cluster's CoreDNS, if any.
     pub(super) fn lost_options(&self, text: &str) -> Option<String> {
-        let fitted = Inspection::of(&corefile::fit(text, self.version).ok()?).ok()?.objections();
-        let mut lost = Inspection::of(text).ok()?.objections();
+        let fitted = Loaded::alone(&corefile::fit(text, self.version).ok()?).objections;
+        let mut lost = Loaded::alone(text).objections;
         lost.retain(|objection| {
             objection.holds_for(self.version) && fitted.iter().all(|kept| kept.what != objection.what)
         });
@@ -72,10 +72,10 @@ impl CoreDns {
         let is_stand_in =
             !is_asked_for && (!replaced.is_empty() || self.supply.is_node_images(self.version) && !self.is_pinned);
         let may_have_plugins = replaced.iter().any(|old| !split_image(old).0.ends_with("coredns/coredns"));
-        let objection = Inspection::of(corefile).ok()?.objections().into_iter().find(|it| match it.reason {
+        let objection = Loaded::alone(corefile).objections.into_iter().find(|it| match it.reason {
             Reason::Since(since) => self.version < since,
             Reason::Unknown { is_plugin, ref resembles } => is_plugin && may_have_plugins && resembles.is_none(),
-            Reason::Removed(_) | Reason::Repeated(_) => false,
+            Reason::Removed(_) | Reason::Repeated(_) | Reason::Invalid(_) | Reason::Syntax(_) => false,
         })?;
         is_stand_in.then(|| format!("CoreDNS {} is a stand-in, and lacks {}", self.version, objection.what))
     }

@@ -14,5 +14,5 @@ mod tests;
 pub use helm::offer_helm;
 pub use images::CoreDns;
 pub use install::{Installed, install, objects_of_file};
-pub use render::{Prepared, Unusable, prepare};
+pub use render::{Prepared, Unusable, kustomize, prepare, template};
 pub use swaps::{rehearse, validate_use};

@@ -95,7 +95,7 @@ async fn output_of(command: Command, failure: String) -> Result<String> {
     Ok(String::from_utf8(output.stdout)?)
 }
 
-async fn kustomize(dir: &Path, progress: &Progress) -> Result<String> {
+pub async fn kustomize(dir: &Path, progress: &Progress) -> Result<String> {
     let command = match which::which("kustomize") {
         Ok(program) => Command::new(program).arg("build"),
         Err(_) => Command::new(find(Program::KUBECTL, progress).await?).arg("kustomize"),
@@ -103,7 +103,8 @@ async fn kustomize(dir: &Path, progress: &Progress) -> Result<String> {
     output_of(command.arg(dir), format!("kustomize cannot build {}", dir.display())).await
 }
 
-async fn template(chart: &mut Chart, scratch: &Path, progress: &Progress) -> Result<String> {
+/// `scratch` must outlast any use of the chart.
+pub async fn template(chart: &mut Chart, scratch: &Path, progress: &Progress) -> Result<String> {
     chart.program = find(Program::HELM, progress).await?;
     let (settings, dir) = (&chart.settings, tempfile::tempdir_in(scratch)?.keep());
     if chart.path.is_none() {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::images::{CoreDns, containers};
 use crate::cluster::images::{ImageSupply, coredns_image, qualified};
-use crate::dns::corefile::{self, Inspection, Objection, Reason, Version};
+use crate::dns::corefile::{self, Loaded, Objection, Reason, Version};
 use crate::dns::manifest::dns::{self, Program};
 use crate::dns::manifest::{self, placeholder, split_image, text_at};
 use crate::model::Diagnostic;
@@ -183,7 +183,7 @@ impl CoreDns {
             }
             // A stand-in that starts where the real one would not must not earn it a pass.
             let (text, title) = (objects[at]["data"][&key].as_str().unwrap_or_default(), manifest::title(&objects[at]));
-            let objections = Inspection::of(text).map(|inspection| inspection.objections()).unwrap_or_default();
+            let objections = Loaded::alone(text).objections;
             let is_asked_for = self.supply.own_coredns(self.version).is_some_and(|own| own.is_binary);
             if let Some(version) = server.version().filter(|_| !is_asked_for)
                 && let Some(refused) = objections.iter().find(|it| it.holds_for(version) && !is_foreign_plugin(it))

@@ -11,6 +11,14 @@ pub enum Error {
     StubDomain { line: usize, zone: String, obstacle: Obstacle },
 }
 
+impl Error {
+    /// Whether it is dnsdrill that reads no further. CoreDNS may accept the file.
+    pub fn is_limit(&self) -> bool {
+        use Cause::{TooDeep, TooLarge, TooManyImports, TooMuchImported};
+        matches!(self, Error::Syntax { cause: TooDeep(_) | TooLarge(_) | TooManyImports(_) | TooMuchImported(_), .. })
+    }
+}
+
 /// What is wrong with a Corefile's syntax, or which of dnsdrill's limits it passes.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Cause {

@@ -36,7 +36,7 @@ impl fmt::Display for Notice {
 
 /// Rewrites a Corefile for the upgrade's target. Between equal versions it only checks the syntax.
 ///
-/// Plugins and options that no rule names pass through, so success does not prove that CoreDNS loads the result.
+/// Plugins and options that no rule names pass through. [`Loaded`](super::Loaded) tells whether CoreDNS takes the result.
 pub fn migrate(text: &str, upgrade: &Upgrade) -> Result<Migration, Error> {
     let mut migrator = Migrator { file: parse(text)?, notices: Vec::new(), renamed: HashSet::new() };
     if upgrade.from < upgrade.to {

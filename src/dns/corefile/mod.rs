@@ -1,15 +1,15 @@
-//! Rewrites Corefiles for another CoreDNS version, and decides which upgrades are valid.
+//! Reads Corefiles as CoreDNS does, rewrites them for another version, and decides which upgrades are valid.
 //!
-//! Text in, text out: nothing here reads a file or the environment, so imported files are not followed and `{$VAR}`
-//! is not expanded. Bytes that no rule changes come out as they went in. Everything that is known about CoreDNS
+//! Text in, text out: nothing here reads a file or the environment, and `{$VAR}` is not expanded.
+//! Bytes that no rule changes come out as they went in. Everything that is known about CoreDNS
 //! versions is in `releases.yaml` and `plugins.yaml`.
 
 mod amend;
 mod edit;
 mod error;
 mod fit;
-mod inspect;
 mod lex;
+mod load;
 mod migrate;
 mod parse;
 mod releases;
@@ -23,7 +23,10 @@ mod version;
 pub use amend::{add_line, set_options};
 pub use error::Error;
 pub use fit::fit;
-pub use inspect::{Inspection, Objection, Reason, is_plugin};
+pub use load::{
+    At, Loaded, Objection, Reason, Server, Setting, duration, is_plugin, is_within, origins, unbalanced_brace,
+};
 pub use migrate::migrate;
-pub use upgrade::validate_upgrade;
+pub use parse::validate;
+pub use upgrade::{Upgrade, validate_upgrade};
 pub use version::Version;

@@ -40,14 +40,9 @@ pub fn parse(text: &str) -> Result<Corefile, Error> {
     }
 }
 
-/// The first `}` that closes no `{` of this text.
-pub fn first_stray_close(text: &str) -> Option<Error> {
-    let mut depth = 0;
-    let stray = lex(text).ok()?.0.into_iter().find(|token| {
-        depth += i32::from(token.value() == "{") - i32::from(token.value() == "}");
-        depth < 0
-    });
-    stray.map(|brace| brace.error(Cause::StrayClose))
+/// Whether a text is within the limits, and well enough formed to be rewritten.
+pub fn validate(text: &str) -> Result<(), Error> {
+    parse(text).map(drop)
 }
 
 fn validate_imports(file: &Corefile) -> Result<(), Error> {

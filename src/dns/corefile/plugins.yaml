@@ -1,52 +1,248 @@
-# What a stock CoreDNS accepts. releases.rs explains each field, and releases.yaml says when options were introduced.
+# What a stock CoreDNS accepts, by the source of each release. load/grammar.rs explains each field, and load/pattern.rs
+# the forms of arguments. A plugin without `args` is known by its name alone.
 
-completeUntil: 1.11.4
-
-always: [
-  auto, autopath, bind, cache, chaos, debug, dnssec, dnstap, erratic, errors, etcd, file, forward, health, hosts,
-  kubernetes, loadbalance, log, nsid, "on", pprof, prometheus, reload, rewrite, root, route53, secondary, template, tls,
-  trace, whoami,
-]
-
-# Where the first release is not certain, `since` is left out rather than guessed.
-sometimes:
-  - {plugin: loop, since: 1.2.1}
-  - {plugin: k8s_external, since: 1.3.0}
-  - {plugin: ready, since: 1.5.0}
-  - {plugin: transfer, since: 1.8.0}
-  - {plugin: header, since: 1.8.5}
-  - {plugin: geoip, since: 1.8.5}
-  - {plugin: view, since: 1.10.0}
-  - {plugin: multisocket, since: 1.12.0}
-  - {plugin: proxyproto, since: 1.14.3}
-  - {plugin: shed, since: 1.14.7}
-  - {plugin: proxy, removed: 1.5.0}
-  - {plugin: federation, removed: 1.7.0}
-  - {plugin: kubernetes, option: upstream, removed: 1.7.0}
-  - {plugin: kubernetes, option: resyncperiod, removed: 1.7.0}
-  - {plugin: kubernetes, option: transfer, removed: 1.8.0}
-  - {plugin: acl}
-  - {plugin: any}
-  - {plugin: azure}
-  - {plugin: bufsize}
-  - {plugin: cancel}
-  - {plugin: clouddns}
-  - {plugin: dns64}
-  - {plugin: grpc}
-  - {plugin: local}
-  - {plugin: metadata}
-  - {plugin: minimal}
-  - {plugin: sign}
-  - {plugin: timeouts}
-  - {plugin: tsig}
-
-once: [hosts, kubernetes]
-
-options:
-  cache: [success, denial, prefetch]
-  forward: [except, expire, force_tcp, health_check, max_fails, policy, tls, tls_servername]
-  health: [lameduck]
-  kubernetes: [
-    endpoint, endpoint_pod_names, fallthrough, ignore, kubeconfig, labels, namespace_labels, namespaces, noendpoints,
-    pods, tls, ttl,
-  ]
+plugins:
+  acl:
+    since: 1.6.4
+    args: "[WORD...]"
+    anyCase: true
+    options:
+      allow: &policy "[~type TYPE|*... | ~net NETWORK|*...]..."
+      block: *policy
+      filter: "[~type TYPE|*... | ~net NETWORK|*...]...; since 1.8.2"
+      drop: "[~type TYPE|*... | ~net NETWORK|*...]...; since 1.10.1"
+  any: {since: 1.5.1}
+  auto: {}
+  autopath: {args: "[WORD...] @PLUGIN|FILE"}
+  azure: {since: 1.6.2}
+  bind:
+    args: |
+      IP...
+      IP|INTERFACE...; since 1.8.4
+    options: {except: IP|INTERFACE...; since 1.8.4}
+  bufsize: {since: 1.6.6, args: "[INTEGER(512..4096)]", uses: first}
+  cache:
+    args: "[INTEGER(1..)|ZONE [WORD...]]"
+    uses: once
+    options:
+      success: &capacity INTEGER [INTEGER(1..) [INTEGER(0..) [WORD...]]]
+      denial: *capacity
+      prefetch: INTEGER(0..) [DURATION [PERCENT(10..90)]]
+      serve_stale: |
+        [DURATION(0s..)]; since 1.6.6
+        DURATION(0s..) ~immediate|~verify; since 1.9.2
+        DURATION(0s..) ~verify DURATION(0s..); since 1.14.4
+        DURATION(0s..) ~immediate|~verify DURATION(0s..) [DURATION(0s..) [DURATION(0s..5m)]]; since 1.14.7
+      serve_stale_policy: ~prefer_positive; since 1.14.7
+      servfail: DURATION(0s..5m); since 1.9.4
+      disable: success|denial [WORD...]; since 1.9.4
+      keepttl: -; since 1.10.1
+  cancel: {since: 1.5.0, args: "[DURATION(1ns..)]"}
+  chaos: {}
+  clouddns: {since: 1.6.3}
+  debug: {args: -; reads 1}
+  dns64: {since: 1.7.0}
+  dnssec: {uses: once}
+  dnstap: {}
+  erratic: {}
+  errors:
+    args: "[stdout]"
+    uses: once
+    options:
+      consolidate: |
+        DURATION REGEX; since 1.2.6
+        DURATION REGEX debug|info|warning|error; since 1.8.5
+        DURATION REGEX [debug|info|warning|error] show_first...; since 1.14.0
+      stacktrace: -; reads 0; since 1.9.3
+  etcd: {}
+  federation: {until: 1.7.0}
+  file: {}
+  forward:
+    args: |
+      NAME UPSTREAM...
+      NAME UPSTREAM|HOST...; since 1.14.4
+      NAME UPSTREAM|HOST|HTTPS...; since 1.14.5
+    onceUntil: 1.9.4
+    options:
+      except: WORD...
+      expire: DURATION(0s..); reads 1
+      force_tcp: -; reads 1
+      health_check: |
+        DURATION(0s..)
+        DURATION(0s..) no_rec...; since 1.6.8
+        DURATION(0s..) [no_rec | domain NAME]...; since 1.9.2
+      max_fails: INTEGER(0..); reads 1
+      policy: random|round_robin|sequential; reads 1
+      tls: "[FILE [FILE [FILE]]]"
+      tls_servername: WORD; reads 1
+      prefer_udp: -; reads 1; since 1.2.0
+      max_concurrent: INTEGER(0..); reads 1; since 1.6.8
+      next: ~RCODE...; since 1.11.4
+      failfast_all_unhealthy_upstreams: -; since 1.12.1
+      failover: ~RCODE...; since 1.13.0
+      max_connect_attempts: INTEGER(0..); reads 1; since 1.13.2
+      max_idle_conns: INTEGER(0..); reads 1; since 1.14.1
+      max_age: DURATION(0s..); reads 1; since 1.14.3
+      next_on_nodata: -; reads 1; since 1.14.4
+      resolver: PEER...; since 1.14.4
+      read_timeout: DURATION(1ns..); reads 1; since 1.14.5
+      doh_method: ~get|~post; reads 1; since 1.14.5
+      source_address: IP; reads 1; since 1.14.6
+  geoip: {since: 1.8.5}
+  grpc: {since: 1.5.0, uses: once}
+  grpc_server: {since: 1.14.0}
+  header:
+    since: 1.8.5
+    args: "-"
+    uses: first
+    anyCase: true
+    needs: [query, response, set, clear]
+    options:
+      query: &flags ~set|~clear ~aa|~ra|~rd...; since 1.9.4
+      response: *flags
+      set: &old-flags ~aa|~ra|~rd...; until 1.12.4
+      clear: *old-flags
+  health:
+    args: "[LISTENER]"
+    options: {lameduck: DURATION}
+  hosts:
+    args: "[WORD...]"
+    uses: once
+    others: {takenUntil: fallthrough}
+    options:
+      fallthrough: "[WORD...]"
+      no_reverse: -; reads 0
+      reload: DURATION(0s..)
+      ttl: INTEGER(1..65535) [WORD...]
+      fallthrough_unsupported: "[WORD...]"
+  https: {since: 1.14.0}
+  https3: {since: 1.14.0}
+  k8s_external:
+    since: 1.3.0
+    args: "[WORD...]"
+    beside: {plugin: kubernetes, since: 1.11.0}
+    options:
+      apex: WORD...
+      ttl: &ttl INTEGER(0..3600) [WORD...]
+      headless: -; reads 0; since 1.9.4
+      fallthrough: "[WORD...]; since 1.11.0"
+  kubernetes:
+    args: "[WORD...]"
+    uses: once
+    needsForwardZone: true
+    excludes: [namespaces, namespace_labels]
+    options:
+      endpoint: WORD...
+      endpoint_pod_names: "-"
+      fallthrough: "[WORD...]"
+      ignore: "[empty_service [WORD...]]"
+      labels: WORD...
+      namespaces: WORD...
+      noendpoints: "-"
+      pods: disabled|insecure|verified
+      tls: WORD WORD WORD
+      ttl: *ttl
+      resyncperiod: "[WORD...]; until 1.7.0"
+      upstream: "[WORD...]; until 1.7.0"
+      transfer: WORD...; until 1.8.0
+      kubeconfig: WORD [WORD]; since 1.2.3
+      namespace_labels: WORD...; since 1.5.0
+      multicluster: "[WORD...]; since 1.12.2"
+      startup_timeout: DURATION [WORD...]; since 1.12.3
+      apiserver_burst: &count INTEGER(0..); since 1.14.0
+      apiserver_max_inflight: *count
+      apiserver_qps: WORD; since 1.14.0
+      zonal: -; since 1.14.7
+  loadbalance:
+    args: |
+      [round_robin]
+      weighted WORD; since 1.10.1
+    restIgnoredUntil: 1.12.4
+    options: {prefer: "[CIDR...]", reload: DURATION}
+  local: {since: 1.8.1}
+  log:
+    args: "[WORD...]"
+    options: {class: all|success|denial|error...}
+  loop: {since: 1.2.1, args: -; reads 1, uses: once}
+  metadata: {since: 1.2.0, args: "[WORD...]", uses: once, options: {}}
+  minimal: {since: 1.8.4, args: -; reads 1, uses: first}
+  multisocket: {since: 1.12.0, args: "[INTEGER(1..)]", uses: once}
+  nomad: {since: 1.13.0}
+  nsid: {args: "[WORD...]", uses: once}
+  "on": {}
+  pprof:
+    args: "[LISTENER]"
+    uses: once
+    options: {block: "[INTEGER]; since 1.5.0"}
+  prometheus:
+    args: "[LISTENER]"
+    uses: once
+    options: {runtime_metrics: -; since 1.14.3, tls: WORD; since 1.14.3}
+  proxy: {until: 1.5.0}
+  proxyproto: {since: 1.14.3}
+  quic: {since: 1.12.2}
+  ready:
+    since: 1.5.0
+    args: "[LISTENER]"
+    uses: once
+    others: taken
+    options: {monitor: until-ready|continuously; since 1.12.2}
+  reload:
+    args: |
+      [DURATION(2s..) [DURATION(1s..)]]
+      DURATION(2s..) DURATION(0s..0s); since 1.14.2
+    uses: first
+  reverse: {until: 1.2.0}
+  rewrite:
+    blockIsArguments: true
+    args: |
+      [~stop|~continue] ~name WORD WORD
+      [~stop|~continue] ~name ~exact|~prefix|~suffix|~substring WORD WORD [answer name REGEX REPLACEMENT]
+      [~stop|~continue] ~name ~regex REGEX REPLACEMENT [answer name REGEX REPLACEMENT]
+      [~stop|~continue] ~name ~exact|~prefix|~suffix|~substring WORD WORD [answer auto | answer name|value REGEX REPLACEMENT | auto | name|value REGEX REPLACEMENT]...; since 1.8.4
+      [~stop|~continue] ~name ~regex REGEX REPLACEMENT [answer auto | answer name|value REGEX REPLACEMENT | auto | name|value REGEX REPLACEMENT]...; since 1.8.4
+      [~stop|~continue] ~class ~CLASS ~CLASS
+      [~stop|~continue] ~type ~TYPE ~TYPE
+      [~stop|~continue] ~edns0 ~local|~subnet ~append|~replace|~set WORD WORD [revert]
+      [~stop|~continue] ~edns0 ~nsid ~append|~replace|~set [revert]
+      [~stop|~continue] ~edns0 ~local|~nsid|~subnet ~unset [WORD]
+      [~stop|~continue] ~ttl [~exact|~prefix|~suffix|~substring] WORD INTEGER(0..4294967295); since 1.2.3
+      [~stop|~continue] ~ttl ~regex REGEX INTEGER(0..4294967295); since 1.2.3
+      [~stop|~continue] ~ttl [~exact|~prefix|~suffix|~substring|~regex] WORD RANGE; since 1.9.4
+      [~stop|~continue] ~cname [~exact|~prefix|~suffix|~substring|~regex] WORD WORD; since 1.11.0
+      [~stop|~continue] ~rcode [~exact|~prefix|~suffix|~substring|~regex] WORD ~RCODE|INTEGER(0..) ~RCODE|INTEGER(0..); since 1.11.3
+  root: {}
+  route53: {}
+  secondary: {}
+  shed: {since: 1.14.7}
+  sign: {since: 1.6.3}
+  template:
+    args: CLASS TYPE [WORD...]
+    options:
+      additional: WORD...
+      answer: WORD...
+      authority: WORD...
+      fallthrough: "[WORD...]"
+      match: REGEX...
+      rcode: RCODE; reads 1
+      upstream: "[WORD...]"
+      ederror: INTEGER(0..65535) [WORD]; since 1.10.1
+  timeouts:
+    since: 1.10.1
+    args: "-"
+    needs: [read, write, idle, maxtcpqueries]
+    options:
+      read: &timeout DURATION(1s..24h)|INTEGER(1..86400)
+      write: *timeout
+      idle: *timeout
+      maxtcpqueries: INTEGER(-1..); since 1.14.0
+  tls: {}
+  trace: {}
+  transfer:
+    since: 1.6.5
+    args: "[WORD...]"
+    needs: [to]
+    options: {to: PEER|*..., source: IP; since 1.14.5}
+  tsig: {since: 1.9.4, uses: once}
+  view: {since: 1.10.0, args: WORD, uses: once, options: {expr: WORD...}}
+  whoami: {args: -; reads 1, uses: first}

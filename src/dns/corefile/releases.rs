@@ -1,6 +1,5 @@
-//! The shapes of `releases.yaml` and `plugins.yaml`.
+//! The shape of `releases.yaml`.
 
-use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use serde::Deserialize;
@@ -18,7 +17,6 @@ pub struct Releases {
     /// The first version whose image in the Kubernetes registry is tagged with a `v`.
     pub tags_have_v_since: Version,
     pub rules: Vec<Rule>,
-    pub introduced: Vec<Introduced>,
 }
 
 impl Version {
@@ -66,43 +64,4 @@ pub enum Change {
     AddOption { plugin: String, add: String },
     /// Moves each `plugin` for a zone other than `.` to a server block of its own, which also gets `add`.
     SplitStubDomains { plugin: String, add: Vec<String> },
-}
-
-/// An option that versions before `since` refuse.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Introduced {
-    pub since: Version,
-    pub plugin: String,
-    pub option: String,
-    /// If given, the option itself is older, and only the arguments after this many are new.
-    pub arguments_after: Option<usize>,
-}
-
-pub static PLUGINS: LazyLock<Plugins> =
-    LazyLock::new(|| serde_saphyr::from_str(include_str!("plugins.yaml")).expect("plugins.yaml is checked by tests"));
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Plugins {
-    /// Later versions may have plugins and options that are listed nowhere.
-    pub complete_until: Version,
-    /// The plugins of every version in the chain.
-    pub always: Vec<String>,
-    pub sometimes: Vec<Lifetime>,
-    /// The plugins that a server block may have only once.
-    pub once: Vec<String>,
-    /// For some plugins, all their options but those that came or went.
-    pub options: BTreeMap<String, Vec<String>>,
-}
-
-/// A plugin, or one of its options, that not every version has.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Lifetime {
-    pub plugin: String,
-    pub option: Option<String>,
-    pub since: Option<Version>,
-    /// The first version that refuses it.
-    pub removed: Option<Version>,
 }

@@ -1,18 +1,17 @@
 # What dnsdrill knows about CoreDNS versions. releases.rs explains each field.
 
-# 1.6.8, 1.8.1, 1.8.2 and 1.11.2 are left out on purpose: corefile-migration does not know them either.
 chain: [
   1.1.3, 1.1.4,
   1.2.0, 1.2.1, 1.2.2, 1.2.3, 1.2.4, 1.2.5, 1.2.6,
   1.3.0, 1.3.1,
   1.4.0,
   1.5.0, 1.5.1, 1.5.2,
-  1.6.0, 1.6.1, 1.6.2, 1.6.3, 1.6.4, 1.6.5, 1.6.6, 1.6.7, 1.6.9,
+  1.6.0, 1.6.1, 1.6.2, 1.6.3, 1.6.4, 1.6.5, 1.6.6, 1.6.7, 1.6.8, 1.6.9,
   1.7.0, 1.7.1,
-  1.8.0, 1.8.3, 1.8.4, 1.8.5, 1.8.6, 1.8.7,
+  1.8.0, 1.8.1, 1.8.2, 1.8.3, 1.8.4, 1.8.5, 1.8.6, 1.8.7,
   1.9.0, 1.9.1, 1.9.2, 1.9.3, 1.9.4,
   1.10.0, 1.10.1,
-  1.11.0, 1.11.1, 1.11.3, 1.11.4,
+  1.11.0, 1.11.1, 1.11.2, 1.11.3, 1.11.4,
   1.12.0, 1.12.1, 1.12.2, 1.12.3, 1.12.4,
   1.13.0, 1.13.1, 1.13.2,
   1.14.0, 1.14.1, 1.14.2, 1.14.3, 1.14.4, 1.14.5, 1.14.6, 1.14.7,
@@ -93,33 +92,3 @@ rules:
   - since: 1.8.0
     change: {do: option-to-plugin, plugin: kubernetes, option: transfer}
     why: zone transfers have a plugin of their own
-
-# The first version that accepts each option. It need not be in the chain.
-introduced:
-  - {since: 1.2.0, plugin: forward, option: prefer_udp}
-  - {since: 1.2.6, plugin: errors, option: consolidate}
-  - {since: 1.6.6, plugin: cache, option: serve_stale}
-  - {since: 1.6.9, plugin: forward, option: max_concurrent}
-  - {since: 1.9.2, plugin: cache, option: serve_stale, arguments_after: 1}
-  - {since: 1.9.3, plugin: errors, option: stacktrace}
-  - {since: 1.9.4, plugin: cache, option: disable}
-  - {since: 1.9.4, plugin: cache, option: servfail}
-  - {since: 1.10.1, plugin: cache, option: keepttl}
-  - {since: 1.11.0, plugin: k8s_external, option: fallthrough}
-  - {since: 1.11.4, plugin: forward, option: next}
-  - {since: 1.12.1, plugin: forward, option: failfast_all_unhealthy_upstreams}
-  - {since: 1.12.2, plugin: kubernetes, option: multicluster}
-  - {since: 1.12.3, plugin: kubernetes, option: startup_timeout}
-  - {since: 1.13.0, plugin: forward, option: failover}
-  - {since: 1.14.0, plugin: kubernetes, option: apiserver_qps}
-  - {since: 1.14.0, plugin: kubernetes, option: apiserver_burst}
-  - {since: 1.14.0, plugin: kubernetes, option: apiserver_max_inflight}
-  - {since: 1.14.3, plugin: forward, option: max_age}
-  - {since: 1.14.4, plugin: forward, option: next_on_nodata}
-  - {since: 1.14.4, plugin: forward, option: resolver}
-  - {since: 1.14.5, plugin: forward, option: read_timeout}
-  - {since: 1.14.5, plugin: forward, option: doh_method}
-  - {since: 1.14.6, plugin: forward, option: source_address}
-  - {since: 1.14.7, plugin: cache, option: serve_stale_policy}
-  - {since: 1.14.7, plugin: hosts, option: fallthrough_unsupported}
-  - {since: 1.14.7, plugin: kubernetes, option: zonal}

@@ -16,6 +16,10 @@ pub struct Version {
 
 impl Version {
     pub const FIRST_WITH_ENDPOINT_SLICES: Self = Self { major: 1, minor: 8, patch: 1 };
+    /// It takes `.example.com` for no name.
+    pub const FIRST_WITHOUT_LEADING_DOT: Self = Self { major: 1, minor: 9, patch: 4 };
+    /// Its image has NET_BIND_SERVICE on the program, which the kernel then refuses to start without that right.
+    pub const FIRST_WITH_FILE_CAPABILITY: Self = Self { major: 1, minor: 11, patch: 0 };
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

@@ -2,11 +2,15 @@
 
 use serde_json::Value;
 
-use super::input::{Input, Text, Workload};
+use super::input::{Input, Workload};
 use super::report::{Place, Report, Rule};
+use super::texts::Corefile;
 use crate::dns::manifest::dns::{self, POD, Program};
 use crate::dns::manifest::{self, list_at, text_at};
 use crate::model::Diagnostic;
+
+/// Replicas that are apart end the blackout, but a dead one keeps its share of the queries for over a minute.
+const AND_A_CACHE: &str = "and give each node a cache that forwards with `force_tcp`, as the topology hardened does";
 
 struct Subject<'a> {
     input: &'a Input<'a>,
@@ -15,38 +19,34 @@ struct Subject<'a> {
     title: String,
 }
 
-pub fn lint(
-    input: &Input<'_>,
-    workload: &Workload<'_>,
-    all: &[Workload<'_>],
-    corefile: Option<&Text<'_>>,
-    report: &mut Report,
-) {
+pub fn lint(input: &Input<'_>, workload: &Workload<'_>, corefile: Option<&Corefile<'_>>, report: &mut Report) {
     let subject = Subject { input, workload, value: workload.server.workload, title: workload.title() };
-    let services = input.near(workload, |object| dns::is_service(object) && dns::leads_to(object, subject.value));
-    let is_node_local = workload.server.program == Program::NodeCache || corefile.is_some_and(Text::is_node_local);
+    let services = input.services(workload);
+    let is_node_local = workload.server.program == Program::NodeCache || corefile.is_some_and(Corefile::is_node_local);
     if !is_node_local {
-        subject.readiness(corefile, report);
+        subject.readiness(report);
     }
     if subject.value["kind"] == "DaemonSet" {
         let stays_on_node = services.iter().any(|service| service.value["spec"]["internalTrafficPolicy"] == "Local");
         return subject.daemon_set_rollout(is_node_local || stays_on_node, report);
     }
 
-    let shares_service = |other: &&Workload<'_>| {
-        manifest::title(other.server.workload) != subject.title
-            && services.iter().any(|service| dns::leads_to(&service.value, other.server.workload))
+    let shares_service = |other: &Value| {
+        manifest::title(other) != subject.title && services.iter().any(|service| dns::leads_to(&service.value, other))
     };
-    let replicas = match all.iter().find(shares_service) {
-        Some(other) => {
-            Err(Diagnostic::new(format!("{} and {} stand behind one Service", subject.title, other.title())))
-        }
+    let replicas = match input.near(workload, ("server", ""), shares_service).first() {
+        Some(other) => Err(Diagnostic::new(format!(
+            "{} and {} stand behind one Service",
+            subject.title,
+            manifest::title(&other.value)
+        ))),
         None => subject.replicas(),
     };
     match &replicas {
         Ok((count @ ..=1, place)) => {
             let said = if *count == 1 { "one replica, so DNS is gone whenever its node is" } else { "no replica" };
-            let problem = Diagnostic::new(format!("{} has {said}", subject.title)).help("set `replicas: 2`, or more");
+            let problem = Diagnostic::new(format!("{} has {said}", subject.title))
+                .help(format!("set `replicas: 2`, on different nodes, {AND_A_CACHE}"));
             report.warn(Rule::SingleReplica, place.clone(), problem);
         }
         Ok(_) => {}
@@ -73,26 +73,19 @@ impl Subject<'_> {
 
     /// The fewest that there will be, and where that is said.
     fn replicas(&self) -> Result<(u64, Place), Diagnostic> {
-        let scales_it = |object: &Value| {
-            let target = &object["spec"]["scaleTargetRef"];
-            object["kind"] == "HorizontalPodAutoscaler"
-                && manifest::share_namespace(object, self.value)
-                && (&target["kind"], text_at(target, "name")) == (&self.value["kind"], manifest::name(self.value))
-        };
-        let targets_it = |object: &Value| {
-            let containers = list_at(object, &format!("{POD}/containers"));
-            let words = containers.iter().flat_map(|it| list_at(it, "command").iter().chain(list_at(it, "args")));
-            let target = format!("--target={}", self.title);
-            words.filter_map(Value::as_str).any(|word| word.eq_ignore_ascii_case(&target))
-        };
-        if let Some(scaler) = self.input.near(self.workload, targets_it).pop() {
+        let scales_it = |scaler: &Value| scaler["spec"]["scaleTargetRef"]["kind"] == self.value["kind"];
+        if let Some(scaler) = self.input.near(self.workload, ("scaler", &self.title.to_lowercase()), |_| true).pop() {
             return Err(Diagnostic::new(format!(
                 "{} scales {} with the cluster",
                 manifest::title(&scaler.value),
                 self.title
             )));
         }
-        let (object, key) = match self.input.near(self.workload, scales_it).pop() {
+        let (object, key) = match self
+            .input
+            .near(self.workload, ("HorizontalPodAutoscaler", manifest::name(self.value)), scales_it)
+            .pop()
+        {
             Some(scaler) => (scaler, "minReplicas"),
             None => (self.workload.object, "replicas"),
         };
@@ -130,7 +123,7 @@ impl Subject<'_> {
             ("", "nothing keeps them apart")
         };
         let problem = Diagnostic::new(format!("all replicas of {} may land on one node: {cause}", self.title)).help(
-            "add a topologySpreadConstraint on kubernetes.io/hostname with DoNotSchedule, or require anti-affinity",
+format!("add a topologySpreadConstraint on kubernetes.io/hostname with `whenUnsatisfiable: DoNotSchedule`, {AND_A_CACHE}"),
         );
         report.warn(Rule::ReplicasShareNode, self.workload.place(&format!("{POD}{path}")), problem);
     }
@@ -138,14 +131,13 @@ impl Subject<'_> {
     /// That an object is absent means something only in an input that looks like a whole installation.
     fn budget(&self, replicas: Option<u64>, has_service: bool, report: &mut Report) {
         let (title, rule) = (&self.title, Rule::NoDisruptionBudget);
-        let is_budget = |object: &Value| object["kind"] == "PodDisruptionBudget";
-        let covers = |object: &Value| {
-            is_budget(object)
-                && manifest::share_namespace(object, self.value)
-                && self.selects_own_pods(&object["spec"]["selector"])
-        };
-        let Some(budget) = self.input.near(self.workload, covers).pop() else {
-            if !has_service && self.input.near(self.workload, is_budget).is_empty() {
+        let (budgets, covers) =
+            (("PodDisruptionBudget", ""), |it: &Value| self.selects_own_pods(&it["spec"]["selector"]));
+        let Some(budget) = self.input.near(self.workload, budgets, covers).pop() else {
+            if self.input.lacks_budgets {
+                return report.cannot_tell(rule, "the budgets could not be read");
+            }
+            if !has_service && self.input.near(self.workload, budgets, |_| true).is_empty() {
                 let reason = format!("the input has neither the Service of {title} nor any budget: it may be a part");
                 return report.cannot_tell(rule, reason);
             }
@@ -167,11 +159,20 @@ impl Subject<'_> {
             .help("write `maxUnavailable: 1`, and run two replicas or more");
             report.warn(rule, Place::of(budget, "spec"), problem);
         }
+        // With one replica, a budget that keeps it does what it is for.
+        let keeps_all = amount(&spec["minAvailable"], total, true).is_some_and(|kept| kept >= total) && total > 1;
+        if keeps_all || amount(&spec["maxUnavailable"], total, true) == Some(0) && total > 0 {
+            let budget_title = manifest::title(&budget.value);
+            let problem = Diagnostic::new(format!(
+                "{budget_title} allows no eviction, so the drain of a node with a pod of {title} never ends"
+            ));
+            report.warn(Rule::BudgetBlocksDrain, Place::of(budget, "spec"), problem.help("write `maxUnavailable: 1`"));
+        }
     }
 
     fn rollout(&self, replicas: Result<u64, &Diagnostic>, report: &mut Report) {
         let (title, strategy) = (&self.title, &self.value["spec"]["strategy"]);
-        let fix = "use RollingUpdate with `maxUnavailable: 0`, or with 1 and two replicas or more";
+        let fix = "use RollingUpdate with `maxUnavailable: 1`, and run two replicas or more";
         if strategy["type"] == "Recreate" {
             let problem =
                 Diagnostic::new(format!("a rollout of {title} stops every old pod before it starts a new one"))
@@ -213,16 +214,18 @@ impl Subject<'_> {
             Diagnostic::new(format!("a rollout of {title} stops its pods on all nodes at once"))
                 .help("write `maxUnavailable: 1`")
         } else if is_node_local {
-            Diagnostic::new(format!("a rollout of {title} stops the only pod that a node asks before it starts the new one")).help("use `type: OnDelete` and replace the pods on drained nodes, or `maxSurge: 1` where two can share a node")
+            Diagnostic::new(format!(
+                "a rollout of {title} stops the only pod that a node asks before it starts the new one"
+            ))
+            .help("run two caches that share the port, each with `maxSurge: 1`, as the topology hardened does")
         } else {
             return;
         };
-        // No built-in scenario rolls out a DaemonSet.
         report.warn(Rule::RolloutToZero, self.workload.place("spec/updateStrategy"), problem);
-        report.findings.last_mut().into_iter().for_each(|finding| finding.scenario = None);
+        report.findings.last_mut().into_iter().for_each(|finding| finding.show("rollout-of-a-daemonset"));
     }
 
-    fn readiness(&self, corefile: Option<&Text<'_>>, report: &mut Report) {
+    fn readiness(&self, report: &mut Report) {
         let (server, title) = (&self.workload.server, &self.title);
         let fix = "probe /ready on port 8181, which the `ready` plugin of CoreDNS 1.5.0 and later serves";
         let path = server.container_path();
@@ -232,27 +235,15 @@ impl Subject<'_> {
                     .help(fix);
             return report.warn(Rule::NoReadinessProbe, self.workload.place(&path), problem);
         }
-        let place = self.workload.place(&format!("{path}/readinessProbe"));
-        let lacks_plugin = corefile
-            .and_then(|text| text.inspection.as_ref().ok())
-            .is_some_and(|inspection| inspection.uses("ready").is_empty() && inspection.imports().is_empty());
-        let is_alone = list_at(server.pod(), "containers").len() == 1;
-        match text_at(server.container(), "readinessProbe/httpGet/path") {
-            _ if server.program != Program::CoreDns => {}
-            "/health" => {
-                let problem = Diagnostic::new(format!(
-                    "{title} probes /health for readiness, which says yes even without the API"
-                ))
-                .help(fix);
-                report.warn(Rule::NoReadinessProbe, place, problem);
-            }
-            "/ready" if lacks_plugin && is_alone => {
-                let problem =
-                    Diagnostic::new(format!("{title} probes /ready, which nothing serves: no pod gets ready"))
-                        .help("add `ready` to the Corefile");
-                report.error(Rule::NoReadinessProbe, place, problem);
-            }
-            _ => {}
+        if server.program == Program::CoreDns && text_at(server.container(), "readinessProbe/httpGet/path") == "/health"
+        {
+            let problem =
+                Diagnostic::new(format!("{title} probes /health for readiness, which says yes even without the API"));
+            report.warn(
+                Rule::NoReadinessProbe,
+                self.workload.place(&format!("{path}/readinessProbe")),
+                problem.help(fix),
+            );
         }
     }
 }

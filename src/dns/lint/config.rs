@@ -11,10 +11,10 @@ use crate::model::{Diagnostic, text};
 pub fn placeholders(input: &Input<'_>, report: &mut Report) {
     let in_objects = placeholder::in_objects(&input.objects).into_iter().map(|(at, it)| (input.objects[at].file, it));
     let in_file = |file: &&'_ File| placeholder::in_corefile(&file.text);
-    let in_bare = input.bare.iter().flat_map(|file| in_file(file).into_iter().map(|it| (*file, it)));
+    let in_bare = input.bare.iter().flat_map(|(file, _)| in_file(file).into_iter().map(|it| (*file, it)));
     for (file, placeholder) in in_objects.chain(in_bare) {
         let problem = placeholder.explain();
-        let place = Place { file: file.name.clone(), line: placeholder.line };
+        let place = Place::in_file(file, placeholder.line);
         report.error(Rule::Placeholder, place, problem);
     }
 }

@@ -1,38 +1,57 @@
-//! The files as the rules see them: objects, the workloads that serve DNS, and the Corefiles that these read.
+//! The files as the rules see them: their objects, and the workloads among these that serve DNS.
 
-use std::collections::HashSet;
-use std::path::Path;
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashSet};
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde_json::Value;
 
+use super::nearness::Nearness;
+use super::options::Options;
 use super::report::Place;
-use crate::dns::corefile::{self, Inspection, Version};
-use crate::dns::manifest::dns::{self, KeyRef, Program, Server};
-use crate::dns::manifest::{self, File, Kind, Object, text_at};
-use crate::model::{Diagnostic, Diagnostics};
+use crate::dns::corefile::Version;
+use crate::dns::manifest::dns::{self, Program, Server};
+use crate::dns::manifest::{self, File, Kind, Object, list_at, text_at};
+use crate::model::Diagnostics;
+
+/// The kinds that some rule reads.
+const KINDS: [&str; 10] = [
+    "ClusterRole",
+    "ClusterRoleBinding",
+    "ConfigMap",
+    "DaemonSet",
+    "Deployment",
+    "HorizontalPodAutoscaler",
+    "Pod",
+    "PodDisruptionBudget",
+    "Service",
+    "StatefulSet",
+];
+/// Those of Flux, Argo CD, k3s and Cluster API that have a chart rendered in the cluster.
+const RENDERED_ELSEWHERE: [&str; 6] =
+    ["HelmRelease", "Application", "ApplicationSet", "HelmChart", "HelmChartConfig", "HelmChartProxy"];
 
 pub struct Input<'a> {
     pub objects: Vec<Object<'a>>,
-    /// Corefiles and fragments that are files of their own.
-    pub bare: Vec<&'a File>,
-    coredns: Option<Version>,
+    /// Corefiles and fragments that are files of their own, with whether each is a fragment.
+    pub bare: Vec<(&'a File, bool)>,
+    pub coredns: Option<Version>,
+    pub lacks_budgets: bool,
+    pub not_looked_into: Vec<String>,
+    /// The position of each workload that serves DNS.
+    servers: Vec<usize>,
+    nearness: Nearness,
+    /// The positions of the objects that a rule has found.
+    used: RefCell<HashSet<usize>>,
 }
 
 pub struct Workload<'a> {
+    /// Among the objects.
+    pub position: usize,
     pub object: &'a Object<'a>,
     pub server: Server<'a>,
     pub version: Option<Version>,
-}
-
-/// A Corefile, or a file that one imports.
-pub struct Text<'a> {
-    pub inspection: Result<Inspection, corefile::Error>,
-    pub is_import: bool,
-    pub reader: Option<&'a Workload<'a>>,
-    pub version: Option<Version>,
-    file: &'a File,
-    /// The ConfigMap that holds it, and its path there.
-    holder: Option<(&'a Object<'a>, String)>,
 }
 
 impl Workload<'_> {
@@ -40,163 +59,156 @@ impl Workload<'_> {
         manifest::title(&self.object.value)
     }
 
-    pub fn is(&self, other: &Workload<'_>) -> bool {
-        std::ptr::eq(self.server.workload, other.server.workload)
-    }
-
     pub fn place(&self, path: &str) -> Place {
         Place::of(self.object, path)
     }
+
+    /// Whether its image is built from CoreDNS's own list of plugins, and as CoreDNS builds it.
+    pub fn is_stock(&self) -> bool {
+        const NAMES: [&str; 5] =
+            ["coredns/coredns", "k8s.gcr.io/coredns", "registry.k8s.io/coredns", "eks/coredns", "coredns-coredns"];
+        NAMES.iter().any(|stock| manifest::split_image(self.server.image()).0.ends_with(stock))
+    }
 }
 
-impl Text<'_> {
-    pub fn place(&self, line: usize) -> Place {
-        let line = self.holder.as_ref().map_or(line, |(object, path)| object.line_within(path, line));
-        Place { file: self.file.name.clone(), line }
-    }
+pub fn mentions_dns(text: &str) -> bool {
+    static WORDS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?i)core-?dns|corefile|kube-dns|local-?dns").expect("the pattern is valid"));
+    WORDS.is_match(text)
+}
 
-    pub fn title(&self) -> String {
-        match &self.holder {
-            Some((object, path)) => {
-                format!("{} of {}", path.trim_start_matches("data/"), manifest::title(&object.value))
-            }
-            None => self.file.name.clone(),
-        }
-    }
+fn is_wanted(kind: &str) -> bool {
+    KINDS.iter().chain(&RENDERED_ELSEWHERE).any(|wanted| wanted.eq_ignore_ascii_case(kind))
+}
 
-    /// No rule can say anything of a text that was too large to read.
-    pub fn refusal(&self) -> Option<Diagnostic> {
-        let error = self.inspection.as_ref().err().filter(|error| error.is_limit())?;
-        let problem =
-            Diagnostic::new(format!("{}, {error}", self.title())).help("dnsdrill reads no further: make it smaller");
-        Some(problem.in_file(&self.file.name, &self.file.text))
-    }
-
-    /// Each node asks only its own copy, so no Service stands in front.
-    pub fn is_node_local(&self) -> bool {
-        let binds = self.inspection.iter().flat_map(|inspection| inspection.uses("bind"));
-        self.reader.is_some_and(|reader| reader.server.program == Program::NodeCache)
-            || binds.flat_map(|bind| bind.arguments()).any(|address| address.starts_with("169.254."))
-    }
+fn is_dns_pod(object: &Value) -> bool {
+    object["kind"] == "Pod" && list_at(object, "spec/containers").iter().any(|it| dns::program_of(it).is_some())
 }
 
 impl<'a> Input<'a> {
-    pub fn read(files: &'a [File], coredns: Option<Version>) -> Result<Self, Diagnostics> {
-        let (mut input, mut problems) = (Self { objects: Vec::new(), bare: Vec::new(), coredns }, Vec::new());
+    /// A file that was only found is passed over if it cannot be read, unless it speaks of DNS.
+    pub fn read(files: &'a [File], options: &Options) -> Result<Self, Diagnostics> {
+        let (mut objects, mut bare, mut not_looked_into, mut problems) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for file in files {
-            let read = match file.kind() {
-                Kind::Manifest => file.objects().map(|objects| input.objects.extend(objects)),
-                Kind::Corefile | Kind::Fragment => {
-                    input.bare.push(file);
-                    Ok(())
+            let is_named = !options.found.contains(&file.name);
+            let problem = match file.kind() {
+                Kind::Manifest => match file.objects_of(is_wanted) {
+                    Ok(own) => {
+                        let is_kept = |it: &Object<'_>| it.value["kind"] != "Pod" || is_dns_pod(&it.value);
+                        objects.extend(own.into_iter().filter(is_kept));
+                        None
+                    }
+                    Err(problem) => Some(problem).filter(|_| is_named || mentions_dns(&file.text)),
+                },
+                kind @ (Kind::Corefile | Kind::Fragment) => {
+                    bare.push((file, kind == Kind::Fragment));
+                    None
                 }
-                Kind::Other(cause) => Err(cause),
+                Kind::Other(cause) if !is_named => {
+                    // With an `apiVersion`, it is known to be something else.
+                    let may_be_values = mentions_dns(&file.text) && !file.text.contains("apiVersion");
+                    not_looked_into.extend(may_be_values.then(|| format!("{}, since {}", file.name, cause.message)));
+                    None
+                }
+                Kind::Other(cause) => Some(cause),
             };
-            problems.extend(read.err().map(|problem| problem.in_file(&file.name, &file.text)));
+            problems.extend(problem.map(|problem| problem.in_file(&file.name, &file.text)));
         }
-        if problems.is_empty() { Ok(input) } else { Err(Diagnostics(problems)) }
+        if !problems.is_empty() {
+            return Err(Diagnostics(problems));
+        }
+        let elsewhere = objects.iter().filter(|it| RENDERED_ELSEWHERE.contains(&text_at(&it.value, "kind")));
+        not_looked_into.extend(elsewhere.filter(|it| mentions_dns(&it.value.to_string())).map(|object| {
+            let (title, file, line) = (manifest::title(&object.value), &object.file.name, object.line("kind"));
+            format!("the chart and the values of {title} ({file}:{line}); check that chart with --values")
+        }));
+
+        let found = dns::servers(objects.iter().map(|object| &object.value));
+        let found: HashSet<*const Value> = found.iter().map(|server| std::ptr::from_ref(server.workload)).collect();
+        let servers: Vec<usize> =
+            (0..objects.len()).filter(|at| found.contains(&(&raw const objects[*at].value))).collect();
+        let (nearness, used) = (Nearness::new(&objects, &servers), RefCell::new(servers.iter().copied().collect()));
+        Ok(Self {
+            objects,
+            bare,
+            coredns: options.coredns,
+            lacks_budgets: options.lacks_budgets,
+            not_looked_into,
+            servers,
+            nearness,
+            used,
+        })
     }
 
-    /// The objects that meet a condition. If the workload's own file has any, those of other files are taken to belong
-    /// to another installation.
-    pub fn near(&self, workload: &Workload<'_>, wanted: impl Fn(&Value) -> bool) -> Vec<&Object<'a>> {
-        let all = self.objects.iter().filter(|object| wanted(&object.value));
-        let (own, others): (Vec<_>, Vec<_>) = all.partition(|object| std::ptr::eq(object.file, workload.object.file));
-        if own.is_empty() { others } else { own }
+    pub fn has_dns_pod(&self) -> bool {
+        self.objects.iter().any(|object| is_dns_pod(&object.value))
+    }
+
+    pub fn workloads(&self) -> Vec<Workload<'_>> {
+        let workload = |position: &usize| {
+            let (object, server) = (&self.objects[*position], Server::of(&self.objects[*position].value));
+            let version = self.coredns.filter(|_| server.program == Program::CoreDns).or(server.version());
+            Workload { position: *position, object, server, version }
+        };
+        self.servers.iter().map(workload).collect()
+    }
+
+    /// The nearest objects of a kind that meet a condition, among those of the workload's installation and namespace.
+    /// `nearness.rs` says which kinds there are, and what their key is.
+    pub fn near(
+        &self,
+        workload: &Workload<'_>,
+        (kind, key): (&str, &str),
+        wanted: impl Fn(&Value) -> bool,
+    ) -> Vec<&Object<'a>> {
+        self.positions_near(workload, (kind, key), wanted).into_iter().map(|at| &self.objects[at]).collect()
+    }
+
+    pub fn positions_near(
+        &self,
+        workload: &Workload<'_>,
+        key: (&str, &str),
+        wanted: impl Fn(&Value) -> bool,
+    ) -> Vec<usize> {
+        self.rings(workload, key, wanted).find(|found| !found.is_empty()).unwrap_or_default()
+    }
+
+    /// The same with those that lie farther away, for what adds up.
+    pub fn all_near(
+        &self,
+        workload: &Workload<'_>,
+        key: (&str, &str),
+        wanted: impl Fn(&Value) -> bool,
+    ) -> Vec<&Object<'a>> {
+        let found: BTreeSet<usize> = self.rings(workload, key, wanted).flatten().collect();
+        found.into_iter().map(|at| &self.objects[at]).collect()
+    }
+
+    fn rings(
+        &self,
+        workload: &Workload<'_>,
+        key: (&str, &str),
+        wanted: impl Fn(&Value) -> bool,
+    ) -> impl Iterator<Item = Vec<usize>> {
+        self.nearness.rings(&self.objects, workload.position, key).map(move |mut ring| {
+            ring.retain(|at| wanted(&self.objects[*at].value));
+            self.used.borrow_mut().extend(&ring);
+            ring
+        })
     }
 
     /// Of several with one name, the last would be applied last.
     pub fn config_map(&self, workload: &Workload<'_>, name: &str) -> Option<&Object<'a>> {
-        self.near(workload, |object| workload.server.gets(object, name)).pop()
+        self.near(workload, ("ConfigMap", name), |_| true).pop()
     }
 
-    pub fn workloads(&self) -> Vec<Workload<'_>> {
-        let servers = dns::servers(self.objects.iter().map(|object| &object.value));
-        let found = self.objects.iter().filter_map(|object| {
-            let server = *servers.iter().find(|server| std::ptr::eq(server.workload, &object.value))?;
-            let version = self.coredns.filter(|_| server.program == Program::CoreDns).or(server.version());
-            Some(Workload { object, server, version })
-        });
-        found.collect()
+    /// Those on UDP port 53 that lead to a workload.
+    pub fn services(&self, workload: &Workload<'_>) -> Vec<&Object<'a>> {
+        self.near(workload, ("Service", ""), |it| dns::is_service(it) && dns::leads_to(it, workload.server.workload))
     }
 
-    /// Those that workloads read, once for each, and then the rest.
-    pub fn corefiles<'b>(&'b self, workloads: &'b [Workload<'b>]) -> Vec<Text<'b>> {
-        let mut texts = Vec::new();
-        for workload in workloads {
-            let Some((object, key)) = self.keys(workload, workload.server.corefile_keys()).pop() else { continue };
-            let corefile = self.text_in(object, key, None, Some(workload));
-            let (folder, mut seen) = (workload.server.corefile_path().unwrap_or_default(), HashSet::new());
-            for (pattern, in_block) in corefile.inspection.iter().flat_map(Inspection::imports) {
-                let keys = workload.server.keys_at(&folder.parent().unwrap_or(Path::new("/")).join(pattern));
-                // Any number of patterns may match one key.
-                for (object, key) in self.keys(workload, keys) {
-                    if seen.insert((std::ptr::from_ref(object), key, in_block)) {
-                        texts.push(self.text_in(object, key, Some(in_block), Some(workload)));
-                    }
-                }
-            }
-            texts.push(corefile);
-        }
-        for object in self.objects.iter().filter(|object| object.value["kind"] == "ConfigMap") {
-            for key in object.value["data"].as_object().into_iter().flat_map(|data| data.keys()) {
-                let import = match key.rsplit('.').next() {
-                    _ if key == "Corefile" => None,
-                    Some(ending @ ("override" | "server")) if manifest::name(&object.value).contains("dns") => {
-                        Some(ending == "override")
-                    }
-                    _ => continue,
-                };
-                let text = self.text_in(object, key, import, None);
-                let is_same = |other: &Text<'_>| other.place(0) == text.place(0) && other.title() == text.title();
-                if !texts.iter().any(is_same) {
-                    texts.push(text);
-                }
-            }
-        }
-        texts.extend(self.bare.iter().map(|file| {
-            let is_import = file.kind() == Kind::Fragment;
-            let inspection = inspect(&file.text, is_import);
-            Text { inspection, is_import, reader: None, version: self.coredns, file, holder: None }
-        }));
-        texts
+    pub fn used_files(&self) -> Vec<&'a File> {
+        self.used.borrow().iter().map(|at| self.objects[*at].file).collect()
     }
-
-    /// Each key that exists and matches, with its ConfigMap.
-    fn keys(&self, reader: &Workload<'_>, keys: Vec<KeyRef<'_>>) -> Vec<(&Object<'a>, &String)> {
-        let mut found = Vec::new();
-        for KeyRef { config_map, key: pattern } in keys {
-            let Some(object) = self.config_map(reader, config_map) else { continue };
-            let matches = |key: &&String| match pattern.split_once('*') {
-                Some((start, end)) => key.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
-                None => **key == pattern,
-            };
-            let keys = object.value["data"].as_object().into_iter().flat_map(|data| data.keys()).filter(matches);
-            found.extend(keys.map(|key| (object, key)));
-        }
-        found
-    }
-
-    /// `import` says that the text is imported, and whether inside a block.
-    fn text_in<'b>(
-        &self,
-        object: &'b Object<'b>,
-        key: &str,
-        import: Option<bool>,
-        reader: Option<&'b Workload<'b>>,
-    ) -> Text<'b> {
-        let path = format!("data/{key}");
-        Text {
-            inspection: inspect(text_at(&object.value, &path), import == Some(true)),
-            is_import: import.is_some(),
-            reader,
-            version: reader.map_or(self.coredns, |reader| reader.version),
-            file: object.file,
-            holder: Some((object, path)),
-        }
-    }
-}
-
-fn inspect(text: &str, in_block: bool) -> Result<Inspection, corefile::Error> {
-    if in_block { Inspection::of_fragment(text) } else { Inspection::of(text) }
 }

@@ -1,7 +1,8 @@
 //! The rule on EndpointSlices.
 
-use super::input::{Input, Text, Workload};
+use super::input::{Input, Workload};
 use super::report::{Place, Report, Rule};
+use super::texts::Corefile;
 use crate::dns::corefile::Version;
 use crate::dns::manifest::dns::Program;
 use crate::dns::manifest::{self, rbac};
@@ -10,24 +11,31 @@ use crate::model::Diagnostic;
 const RULE: Rule = Rule::EndpointslicePermission;
 const FIRST: Version = Version::FIRST_WITH_ENDPOINT_SLICES;
 
-pub fn endpoint_slices(input: &Input<'_>, workload: &Workload<'_>, corefile: Option<&Text<'_>>, report: &mut Report) {
+pub fn endpoint_slices(
+    input: &Input<'_>,
+    workload: &Workload<'_>,
+    corefile: Option<&Corefile<'_>>,
+    report: &mut Report,
+) {
     let (server, title) = (&workload.server, workload.title());
     // With these options it needs no endpoints, or is somebody else than its pod's account.
-    let needs_none = corefile.and_then(|text| text.inspection.as_ref().ok()).is_some_and(|inspection| {
-        let uses = inspection.uses("kubernetes");
+    let needs_none = corefile.map(|corefile| &corefile.loaded).is_some_and(|loaded| {
         let exempt = ["noendpoints", "kubeconfig", "endpoint"];
-        (!uses.is_empty() || inspection.imports().is_empty())
-            && uses.iter().all(|plugin| exempt.iter().any(|option| plugin.option(option).is_some()))
+        (loaded.uses("kubernetes").next().is_some() || !loaded.is_open())
+            && loaded.uses("kubernetes").all(|plugin| exempt.iter().any(|option| plugin.option(option).is_some()))
     });
     if server.program != Program::CoreDns || needs_none || workload.version.is_some_and(|version| version < FIRST) {
         return;
     }
 
-    let is_binding = |object: &_| rbac::binds(object, server) && object["kind"] == "ClusterRoleBinding";
-    let bindings = input.objects.iter().map(|object| &object.value).filter(|object| is_binding(object));
+    let bindings = input.all_near(workload, ("ClusterRoleBinding", ""), |binding| rbac::binds(binding, server));
     let (mut roles, mut unseen) = (Vec::new(), None);
-    for binding in bindings {
-        let role = input.near(workload, |role| rbac::is_role_of(role, binding)).pop();
+    for binding in bindings.iter().map(|binding| &binding.value) {
+        let role = input
+            .near(workload, ("ClusterRole", manifest::text_at(binding, "roleRef/name")), |role| {
+                rbac::is_role_of(role, binding)
+            })
+            .pop();
         match role.filter(|role| role.value["aggregationRule"].is_null()) {
             Some(role) => roles.push(role),
             None if binding["roleRef"]["name"] == "cluster-admin" => return,

@@ -7,3 +7,5 @@ replicas-share-node: control-plane-loss
 rollout-to-zero: coredns-upgrade
 no-disruption-budget: drain-without-budget
 no-lameduck: rollout-lameduck
+grace-period: rollout-lameduck
+rollout-of-a-daemonset: node-cache-update

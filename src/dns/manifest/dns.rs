@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::{list_at, selects, share_namespace, split_image, text_at};
+use super::{list_at, share_namespace, split_image, text_at};
 use crate::dns::corefile::Version;
 
 pub const POD: &str = "spec/template/spec";
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Program {
     CoreDns,
     /// The program of NodeLocal DNSCache.
@@ -68,14 +68,15 @@ pub fn main_service<'a>(objects: impl IntoIterator<Item = &'a Value>) -> Option<
 pub fn leads_to(service: &Value, workload: &Value) -> bool {
     let selector = &service["spec"]["selector"];
     service["kind"] == "Service"
-        && selector.as_object().is_some_and(|labels| !labels.is_empty())
+        && selector.as_object().is_some_and(|labels| {
+            !labels.is_empty() && labels.iter().all(|(key, value)| pod_labels(workload)[key] == *value)
+        })
         && share_namespace(service, workload)
-        && selects(&json!({"matchLabels": selector}), pod_labels(workload))
 }
 
 pub fn program_of(container: &Value) -> Option<Program> {
     let image = split_image(text_at(container, "image")).0.rsplit('/').next().unwrap_or_default();
-    if image.contains("dns-node-cache") {
+    if image.contains("dns-node-cache") || flag(container, "localip").is_some() && conf_argument(container).is_some() {
         Some(Program::NodeCache)
     } else if ["coredns", "coredns-amd64", "coredns-arm64"].iter().any(|name| image.ends_with(name)) {
         Some(Program::CoreDns)
@@ -86,10 +87,15 @@ pub fn program_of(container: &Value) -> Option<Program> {
 }
 
 fn conf_argument(container: &Value) -> Option<&str> {
+    flag(container, "conf")
+}
+
+/// The value of one of Go's flags.
+fn flag<'a>(container: &'a Value, name: &str) -> Option<&'a str> {
     let words = list_at(container, "command").iter().chain(list_at(container, "args")).filter_map(Value::as_str);
     let mut rest =
-        words.map(|word| word.trim_start_matches('-')).skip_while(|word| word.split('=').next() != Some("conf"));
-    rest.next()?.strip_prefix("conf=").or_else(|| rest.next())
+        words.map(|word| word.trim_start_matches('-')).skip_while(|word| word.split('=').next() != Some(name));
+    rest.next()?.split_once('=').map(|(_, value)| value).or_else(|| rest.next())
 }
 
 /// The workloads that run a known DNS server, or stand behind a Service on port 53.
@@ -142,6 +148,11 @@ impl<'a> Server<'a> {
     /// Of CoreDNS, if the image's tag tells it.
     pub fn version(&self) -> Option<Version> {
         split_image(self.image()).1.parse().ok().filter(|_| self.program == Program::CoreDns)
+    }
+
+    /// The port of a zone that names none.
+    pub fn usual_port(&self) -> u16 {
+        ["dns.port", "p"].iter().find_map(|name| flag(self.container(), name)?.parse().ok()).unwrap_or(53)
     }
 
     pub fn account(&self) -> &'a str {

@@ -7,6 +7,7 @@ mod object;
 pub mod placeholder;
 mod placeholder_syntax;
 pub mod rbac;
+pub mod rewrite;
 
 pub use file::{File, Kind, Object, parse};
 pub use labels::selects;

@@ -34,14 +34,21 @@ fn validate_kind(kind: &str) -> Result<(), Diagnostic> {
     Err(Diagnostic::new(format!("{kind:?} is not a kind of object")).help(text::suggest(kind, OF_DNS)))
 }
 
+fn at<'a>(object: &'a Value, path: &str) -> &'a Value {
+    let step = |value: &'a Value, key: &str| {
+        if value.is_array() { &value[key.parse().unwrap_or(usize::MAX)] } else { &value[key] }
+    };
+    path.split('/').fold(object, step)
+}
+
 /// The text at a path such as `metadata/name`, or "".
 pub fn text_at<'a>(object: &'a Value, path: &str) -> &'a str {
-    object.pointer(&format!("/{path}")).and_then(Value::as_str).unwrap_or_default()
+    at(object, path).as_str().unwrap_or_default()
 }
 
 /// The items of the list at a path such as `status/conditions`, or none.
 pub fn list_at<'a>(object: &'a Value, path: &str) -> &'a [Value] {
-    object.pointer(&format!("/{path}")).and_then(Value::as_array).map_or(&[], Vec::as_slice)
+    at(object, path).as_array().map_or(&[], Vec::as_slice)
 }
 
 /// The addresses in the list at a path such as `spec/clusterIPs`.

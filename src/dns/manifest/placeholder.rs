@@ -1,6 +1,6 @@
 //! The blanks that installers fill before they apply a manifest: finding them, and filling them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::net::IpAddr;
 use std::ops::Range;
 
@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::dns::{self, Program, Server};
 use super::placeholder_syntax::{LIKELY, PLAIN, Placeholder, SHELL, TEMPLATE, bare, located, pattern};
 use super::{File, Object, split_image, text_at};
+use crate::dns::corefile;
 use crate::model::{Diagnostic, text, validate_size};
 
 /// node-cache fills these in its Corefile when it starts.
@@ -36,7 +37,7 @@ fn fill_file(file: &File, values: &[(String, String)], used: &mut BTreeSet<Strin
             used.extend(values.iter().map(|(other, _)| other).filter(|other| short(other) == short(key)).cloned());
             filled.extend([&text[end..found.start()], value]);
             end = found.end();
-            validate_size(format_args!("{name}, with its placeholders filled,"), filled.len())?;
+            validate_size(format_args!("what the placeholders add to {name}"), filled.len().saturating_sub(end))?;
         }
     }
     Ok(filled + &text[end..])
@@ -74,12 +75,16 @@ pub fn in_corefile(text: &str) -> Vec<Placeholder> {
     let mut ranges: Vec<Range<usize>> = marked.map(|found| found.range()).collect();
     // A word in capitals is one only where a zone, an address or a plugin belongs.
     for line in pattern!(r"(?m)^[ \t]*((kubernetes|forward|proxy|bind)[ \t].*|\}}?\$?[A-Z].*)").find_iter(&code) {
-        let words = pattern!(r"[^\s:]+").find_iter(line.as_str());
+        // A group of an IPv6 address may be all letters.
+        let words = pattern!(r"\[?([0-9A-Fa-f]{{0,4}}:){{2,}}\S*|[^\s:]+").find_iter(line.as_str());
         let is_zone_file = pattern!(r"\sIN\s|^\s*\$(ORIGIN|INCLUDE|GENERATE)\s").is_match(line.as_str());
         if is_zone_file {
             continue;
         }
         for word in words.filter(|word| pattern!(r"^\}}?\$?[A-Z][A-Z0-9_]{{3,}}$").is_match(word.as_str())) {
+            if corefile::is_plugin(&word.as_str().to_lowercase()) {
+                continue;
+            }
             let start = word.start() + usize::from(word.as_str().starts_with('}'));
             ranges.push(line.start() + start..line.start() + word.end());
         }
@@ -91,12 +96,24 @@ pub fn in_corefile(text: &str) -> Vec<Placeholder> {
 /// Those of each object, by its position.
 pub fn in_objects(objects: &[Object<'_>]) -> Vec<(usize, Placeholder)> {
     let servers = dns::servers(objects.iter().map(|object| &object.value));
-    let mut found = Vec::new();
+    let (mut found, mut mounted) = (Vec::new(), HashMap::<&str, HashSet<(&str, Program)>>::new());
+    for server in &servers {
+        for mount in server.mounts() {
+            let reader = (text_at(server.workload, "metadata/namespace"), server.program);
+            mounted.entry(text_at(mount.source, "name")).or_default().insert(reader);
+        }
+    }
+    let servers: HashMap<*const Value, &Server<'_>> =
+        servers.iter().map(|it| (std::ptr::from_ref(it.workload), it)).collect();
     for (index, object) in objects.iter().enumerate() {
         let value = &object.value;
-        let mounts =
-            |server: &&Server<'_>| server.mounts().iter().any(|it| server.gets(value, text_at(it.source, "name")));
-        let readers: Vec<Program> = servers.iter().filter(mounts).map(|server| server.program).collect();
+        let mounting = mounted.get(super::name(value)).into_iter().flatten();
+        let namespace = text_at(value, "metadata/namespace");
+        let is_here = |theirs: &str| {
+            value["kind"] == "ConfigMap" && (theirs == namespace || theirs.is_empty() || namespace.is_empty())
+        };
+        let readers: Vec<Program> =
+            mounting.filter(|(theirs, _)| is_here(theirs)).map(|(_, program)| *program).collect();
         let has_corefile = value["data"].as_object().into_iter().flatten().any(|(key, _)| key.starts_with("Corefile"));
         let is_named = ["coredns", "local-dns", "localdns"].iter().any(|word| super::name(value).contains(word));
         // A chart's dashboards and alerts are named after CoreDNS too, and have `{{ }}` of their own.
@@ -104,7 +121,7 @@ pub fn in_objects(objects: &[Object<'_>]) -> Vec<(usize, Placeholder)> {
         let is_config = value["kind"] == "ConfigMap" && (has_corefile || is_named || !readers.is_empty());
         let for_node_cache = readers.contains(&Program::NodeCache)
             || readers.is_empty() && value["data"].to_string().contains(OF_NODE_CACHE[0]);
-        let server = servers.iter().find(|server| std::ptr::eq(server.workload, value));
+        let server = servers.get(&std::ptr::from_ref(value));
 
         each_text(value, &mut Vec::new(), &mut |path, text| {
             let (joined, field) = (path.join("/"), path.last().map_or("", String::as_str));

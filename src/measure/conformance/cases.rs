@@ -12,7 +12,7 @@ use super::pod::Part;
 use super::routes::Routes;
 use super::tally::Tally;
 use super::want::{Case, Data, Want};
-use crate::dns::corefile::Inspection;
+use crate::dns::corefile::Loaded;
 use crate::model::{Clause, text};
 
 /// The target of the Service `alias`. Only its CNAME is asked for, so nobody looks it up.
@@ -25,7 +25,7 @@ pub struct World<'a> {
     pub fixture: &'a Fixture<'a>,
     pub pods: &'a Examiners,
     pub zone: &'a str,
-    pub corefile: Option<Inspection>,
+    pub corefile: Option<Loaded>,
 }
 
 type Cases = Vec<(Clause, Case)>;
@@ -34,9 +34,9 @@ pub fn address_type(family: Family) -> RecordType {
     if family == Family::V4 { A } else { AAAA }
 }
 
-fn has_pod_records(corefile: &Inspection) -> bool {
-    let mut modes = corefile.uses("kubernetes").into_iter().filter_map(|plugin| plugin.option("pods"));
-    modes.any(|pods| matches!(pods.arguments()[..], ["insecure" | "verified"]))
+fn has_pod_records(corefile: &Loaded) -> bool {
+    let mut modes = corefile.uses("kubernetes").filter_map(|plugin| plugin.option("pods"));
+    modes.any(|pods| matches!(pods.argument(0), "insecure" | "verified"))
 }
 
 impl World<'_> {
@@ -234,9 +234,9 @@ pub async fn assigned_hostnames(
 #[cfg(test)]
 #[rstest::rstest]
 #[case(". {\n kubernetes {\n pods verified\n }\n}", true)]
-#[case(". { kubernetes { pods insecure } }", true)]
+#[case(". {\n kubernetes { pods insecure\n }\n}", true)]
 #[case(". {\n kubernetes {\n pods disabled\n }\n}", false)]
 #[case("(unused) {\n pods insecure\n}\n. {\n kubernetes\n}", false)]
 fn pod_records_are_demanded_only_where_the_plugin_has_them_on(#[case] corefile: &str, #[case] is_on: bool) {
-    assert_eq!(has_pod_records(&Inspection::of(corefile).unwrap()), is_on);
+    assert_eq!(has_pod_records(&Loaded::alone(corefile)), is_on);
 }

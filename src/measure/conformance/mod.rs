@@ -22,7 +22,7 @@ use self::fixture::Fixture;
 use self::routes::Routes;
 use self::tally::Tally;
 use crate::cluster::{Dns, NodeChoice, NodeState, in_sample_order};
-use crate::dns::corefile::Inspection;
+use crate::dns::corefile::Loaded;
 use crate::model::{Check, CheckVerdict, text};
 use crate::scenario::step::Conformance;
 
@@ -57,7 +57,7 @@ impl Suite<'_> {
         fixture.put_alias("inner-alias", &fixture.name("unnamed", &zone)).await?;
         let dns = Dns::behind(site.api, &pods.pods[0].name_servers()).await?;
         let corefile =
-            dns.corefile().await.ok().and_then(|(config, key)| Inspection::of(config["data"][key].as_str()?).ok());
+            dns.corefile().await.ok().and_then(|(config, key)| config["data"][key].as_str().map(Loaded::alone));
         let world = cases::World { fixture: &fixture, pods: &pods, zone: &zone, corefile };
 
         let mut tally = Tally::default();

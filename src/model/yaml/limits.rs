@@ -58,11 +58,17 @@ struct Meter {
     open: Vec<(usize, Extent)>,
     anchors: HashMap<usize, Extent>,
     values: usize,
+    /// So many more are allowed.
+    allowance: usize,
 }
 
 /// Refuses a text that passes a limit before its first mistake. Mistakes are left to whoever reads it.
 pub fn validate_limits(text: &str) -> Result<(), Diagnostic> {
-    let mut meter = Meter::default();
+    validate_beyond(text, 0)
+}
+
+pub(super) fn validate_beyond(text: &str, allowance: usize) -> Result<(), Diagnostic> {
+    let mut meter = Meter { allowance, ..Meter::default() };
     for event in events::parser(&events::without_inner_boms(text)) {
         match event {
             Ok((event, span)) => meter.count(&event).map_err(|problem| problem.at(events::mark(&span.start)))?,
@@ -113,7 +119,7 @@ impl Meter {
         if self.open.len() + depth > DEEPEST {
             return Err(too_deep());
         }
-        if self.values > MOST_VALUES {
+        if self.values > MOST_VALUES + self.allowance {
             let problem = Diagnostic::new(format!("the file expands to more than {MOST_VALUES} values"))
                 .help("split it, or use fewer aliases");
             return Err(problem);

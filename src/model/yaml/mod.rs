@@ -16,7 +16,5 @@ mod write;
 pub use json::Json;
 pub use limits::{MOST_VALUES, validate_limits};
 pub use node::{Entry, Node, Value};
-pub use parse::parse;
-#[cfg(test)]
-pub use write::to_string;
-pub use write::to_string_like;
+pub use parse::{parse, parse_as_kubectl};
+pub use write::{to_string, to_string_like};

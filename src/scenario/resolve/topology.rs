@@ -3,10 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use crate::dns::manifest::{File, Kind};
-use crate::model::{Diagnostic, text, yaml};
+use crate::model::{Diagnostic, text};
 use crate::scenario::contents::{Bundle, Chart, Contents, Installer};
-use crate::scenario::input::{Layout, absolute, read_files, read_named, read_text};
-use crate::scenario::step::Run;
+use crate::scenario::input::{Layout, absolute, read_files, read_named};
 use crate::scenario::topology::{Helm, KUBEADM, Origin, Part, Values};
 use crate::scenario::{Choice, Plan, builtin_topologies};
 
@@ -131,11 +130,7 @@ impl Reader<'_> {
                 .help("use up to 40 small letters, digits and dashes"));
         }
         let file = |values: &Values| match values {
-            Values::File(path) => {
-                let text = read_text(&dir.join(path))?;
-                yaml::validate_limits(&text).map_err(|problem| problem.of_named_file(path))?;
-                Ok(File { name: Run::file_name(path).to_owned(), text })
-            }
+            Values::File(path) => Chart::read_values(&dir.join(path), path),
             Values::Inline(values) => {
                 Ok(File { name: "values".to_owned(), text: serde_json::json!(values).to_string() })
             }

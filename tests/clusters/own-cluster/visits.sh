@@ -21,6 +21,13 @@ visit() {
     diff <(echo "$before") <(state)
 }
 
+versions() { kubectl -n kube-system get deployments,services,configmaps -o 'jsonpath={..resourceVersion}'; }
+unchecked=$(versions)
+for context in kind-own least; do
+    "$dnsdrill" check --context "$context" --format json >"$out/check-$context.json"
+done
+[[ $(versions) == "$unchecked" ]]
+
 visit conformance conformance --strict
 kubectl -n kube-system delete rolebinding dnsdrill
 visit without-role conformance

@@ -2,9 +2,9 @@
 
 use proptest::{prelude::*, sample::select};
 
+use crate::dns::corefile::Error;
 use crate::dns::corefile::parse::parse;
 use crate::dns::corefile::tree::{Corefile, Id, ROOT};
-use crate::dns::corefile::{Error, Inspection, Reason};
 
 #[derive(Clone, Debug, PartialEq)]
 struct Line {
@@ -71,10 +71,4 @@ proptest! {
         let Err(Error::Syntax { line, .. }) = parse(&text) else { panic!("{text:?} was accepted") };
         prop_assert_eq!(line, text.matches('\n').count() + 1);
     }
-}
-
-#[test]
-fn a_zone_is_the_same_in_any_letter_case() {
-    let objections = Inspection::of("corp.test {\n}\nCorp.Test.:53 {\n}\n").unwrap().objections();
-    assert_eq!(objections.into_iter().map(|it| it.reason).collect::<Vec<_>>(), [Reason::Repeated(1)]);
 }

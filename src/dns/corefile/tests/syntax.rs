@@ -92,15 +92,3 @@ proptest! {
         }
     }
 }
-
-#[rstest]
-#[case("log\n }", 2, 2)]
-#[case("cache {\n}\n}\nlog {\n}\n}\n", 3, 1)]
-fn a_stray_brace_in_a_fragment_is_blamed_where_it_stands(
-    #[case] text: &str,
-    #[case] line: usize,
-    #[case] column: usize,
-) {
-    let error = crate::dns::corefile::Inspection::of_fragment(text).err();
-    assert_eq!(error, Some(Error::Syntax { line, column, cause: Cause::StrayClose }));
-}

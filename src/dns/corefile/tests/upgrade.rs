@@ -28,9 +28,7 @@ fn any_number_of_steps_up_is_valid(#[case] from: &str, #[case] to: &str) {
 }
 
 #[rstest]
-fn an_unknown_version_at_either_end_is_refused_naming_the_newest(
-    #[values("1.1.2", "1.6.8", "1.8.1", "1.8.2", "1.11.2", "1.99.0")] tag: &str,
-) {
+fn an_unknown_version_at_either_end_is_refused_naming_the_newest(#[values("1.1.2", "1.8.8", "1.99.0")] tag: &str) {
     for (from, to) in [("1.1.3", tag), (tag, "1.14.7"), (tag, tag)] {
         let message = validate_upgrade(from, to).unwrap_err().to_string();
         assert_eq!(message, format!("CoreDNS {tag} is not a known version; the newest version known is 1.14.7"));
@@ -52,8 +50,8 @@ fn a_missing_v_is_flagged_from_1_7_1() {
 }
 
 #[test]
-fn the_chain_has_59_rising_versions_and_the_rules_follow_it() {
-    assert_eq!(RELEASES.chain.len(), 59);
+fn the_chain_has_63_rising_versions_and_the_rules_follow_it() {
+    assert_eq!(RELEASES.chain.len(), 63);
     assert!(RELEASES.chain.is_sorted_by(|a, b| a < b));
     assert!(RELEASES.rules.is_sorted_by_key(|rule| rule.since));
     assert!(RELEASES.rules.iter().all(|rule| RELEASES.chain.contains(&rule.since)));

@@ -1,6 +1,9 @@
 //! `dnsdrill check`: each case spoils one thing in a sound installation.
 
+#[path = "../common/mod.rs"]
 mod common;
+mod pull_request;
+mod repository;
 
 use std::fs;
 
@@ -8,10 +11,13 @@ use common::{Ran, dnsdrill, run};
 use rstest::rstest;
 use serde_json::{Value, json};
 
-const SOUND: &str = include_str!("data/kustomization/resolver.yaml");
+const SOUND: &str = include_str!("../data/kustomization/resolver.yaml");
 const NAME: &str = "my dns é.yaml";
 const SLICES: &str = "  - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}\n";
 const NO_SPREAD: (&str, &str) = ("DoNotSchedule", "ScheduleAnyway");
+const SERVER: &str = "- name: server";
+const NO_CAPABILITY: (&str, &str) =
+    (SERVER, "- name: server\n          securityContext: {capabilities: {drop: [ALL]}}");
 const SCALER: &str = "---\napiVersion: autoscaling/v2\nkind: HorizontalPodAutoscaler\nmetadata: {name: grow}\n\
                       spec: {minReplicas: 2, scaleTargetRef: {kind: Deployment, name: resolver}}\n";
 
@@ -59,9 +65,35 @@ fn column<'a>(list: &'a Value, key: &str) -> Vec<&'a str> {
 #[case(&[("forward .", "proxy .")], "corefile-refused error", "proxy")]
 #[case(&[("errors", "erors")], "corefile-refused error", "erors")]
 #[case(&[("errors", "erors"), ("coredns/coredns", "own/coredns")], "corefile-refused warning", "erors")]
-#[case(&[("errors", "hosts\n        hosts /more")], "corefile-refused error", "hosts /more")]
+#[case(&[("errors", "hosts /a a.test\n        hosts /more b.test")], "corefile-refused error", "hosts /more")]
 #[case(&[("    .:53 {", "    . {\n    }\n    dns://.:53 {")], "corefile-refused error", "dns://")]
-#[case(&[("        }\n    }\n", "        }\n")], "corefile-refused error", ".:53")]
+#[case(&[("        }\n    }\n", "        }\n")], "corefile-refused warning", ".:53")]
+#[case(&[("errors", "errors:")], "corefile-refused error", "errors")]
+#[case(&[("lameduck 5s", "lameduck 5")], "corefile-refused error", "lameduck")]
+#[case(&[("selector: {app: resolver}", "selector: {app: resolvers}")], "service-selector error", "resolvers")]
+#[case(&[(", {name: tcp, port: 53, protocol: TCP}", "")], "service-port warning", "name: udp")]
+#[case(&[("{name: udp, port: 53, protocol: UDP}, ", "")], "service-port error", "name: tcp")]
+#[case(&[("protocol: UDP", "protocol: UDP, targetPort: dns")], "service-port error", "name: udp")]
+#[case(&[(".:53", ".:5300")], "service-port error", "name: udp")]
+#[case(&[("errors", "bind 127.0.0.1")], "service-port error", "name: udp")]
+#[case(&[("port: 8181", "port: 8282")], "probe-port error", "readinessProbe")]
+#[case(&[(SERVER, "- name: server\n          livenessProbe: {httpGet: {path: /health, port: 80}}")], "probe-port error", "livenessProbe")]
+#[case(&[NO_CAPABILITY], "bind-capability error", "drop:")]
+#[case(&[NO_CAPABILITY, ("v1.11.3", "1.10.1")], "bind-capability warning", "drop:")]
+#[case(&[("/etc/resolv.conf", "127.0.0.1")], "forwards-to-itself error", "forward")]
+#[case(&[("/etc/resolv.conf", "172.20.0.10:53")], "forwards-to-itself error", "forward")]
+#[case(&[("dnsPolicy: Default", "dnsPolicy: ClusterFirst"), ("name: names", "name: kube-dns")], "forwards-to-itself error", "dnsPolicy")]
+#[case(&[("errors", "hosts")], "swallowed-zone error", "hosts")]
+#[case(&[("errors", "template ANY ANY local")], "swallowed-zone error", "ANY ANY")]
+#[case(&[("/etc/resolv.conf", "/etc/resolv.conf\n        forward corp.test 192.0.2.1")], "swallowed-zone warning", "forward")]
+#[case(&[("errors", "template IN AAAA {\n          rcode NXDOMAIN\n        }")], "nxdomain-for-type warning", "rcode")]
+#[case(&[("errors", "rewrite name suffix .a.test .b.test")], "one-way-rewrite warning", "rewrite")]
+#[case(&[("servfail 0", "serve_stale"), ("v1.11.3", "1.6.7")], "stale-denial warning", "serve_stale")]
+#[case(&[("minAvailable: 1", "minAvailable: 2")], "budget-blocks-drain warning", "minAvailable")]
+#[case(&[("minAvailable: 1", "maxUnavailable: 0")], "budget-blocks-drain warning", "maxUnavailable: 0")]
+#[case(&[("dnsPolicy: Default", "terminationGracePeriodSeconds: 4")], "grace-period warning", "termination")]
+#[case(&[("dnsPolicy: Default", "tolerations: [{operator: Exists}]")], "tolerates-dead-node warning", "tolerations")]
+#[case(&[("replicas: 2", "replicas: 2\n  replicas: 1"), ("maxUnavailable: 1", "maxUnavailable: 25%")], "single-replica warning", "replicas: 1")]
 #[case(&[(SLICES, "")], "endpointslice-permission error", "rules:")]
 #[case(&[("[endpointslices], verbs: [list, watch]", "[endpointslices], verbs: [list]")], "endpointslice-permission error", "rules:")]
 #[case(&[("replicas: 2", "replicas: 1"), ("maxUnavailable: 1", "maxUnavailable: 25%")], "single-replica warning", "replicas")]
@@ -73,7 +105,7 @@ fn column<'a>(list: &'a Value, key: &str) -> Vec<&'a str> {
 #[case(&[("lameduck 5s", "lameduck 0s")], "no-lameduck warning", "health")]
 #[case(&[("lameduck 5s", "# lameduck 5s")], "no-lameduck warning", "health")]
 #[case(&[("readinessProbe", "livenessProbe")], "no-readiness-probe warning", "name: server")]
-#[case(&[("/ready", "/health")], "no-readiness-probe warning", "readinessProbe")]
+#[case(&[("/ready, port: 8181", "/health, port: 8080")], "no-readiness-probe warning", "readinessProbe")]
 #[case(&[("        ready\n", "")], "no-readiness-probe error", "readinessProbe")]
 #[case(&[("maxUnavailable: 1", "maxUnavailable: 2")], "rollout-to-zero warning", "strategy")]
 #[case(&[("maxUnavailable: 1", "maxUnavailable: 100%")], "rollout-to-zero warning", "strategy")]
@@ -101,7 +133,7 @@ fn a_hazard_is_the_only_finding_and_has_its_line(#[case] edits: &[(&str, &str)],
 #[case::template_plugin(&[("errors", "template IN A x {\n          answer \"{{ .Name }} 60 IN A 192.0.2.1\"\n          rcode NXDOMAIN\n        }")])]
 #[case::comment(&[("errors", "errors # {{ managed }} __OLD__")])]
 #[case::vendor_tag(&[("v1.11.3", "v1.11.3-FIPS.2")])]
-#[case::zone_on_two_addresses(&[("    .:53 {", "    . {\n      bind 192.0.2.1\n    }\n    .:53 {")])]
+#[case::zone_on_two_addresses(&[("    .:53 {", "    . {\n      bind 192.0.2.1\n    }\n    .:53 {\n        bind 192.0.2.2")])]
 #[case::unused_snippet(&[("    .:53 {", "    (old) {\n      proxy . 192.0.2.1\n    }\n    .:53 {")])]
 #[case::before_endpoint_slices(&[(SLICES, ""), ("v1.11.3", "1.8.0"), ("servfail 0", "denial 100")])]
 #[case::no_endpoints(&[(SLICES, ""), ("pods insecure", "noendpoints")])]
@@ -110,11 +142,19 @@ fn a_hazard_is_the_only_finding_and_has_its_line(#[case] edits: &[(&str, &str)],
 #[case::anti_affinity(&[NO_SPREAD, ("dnsPolicy: Default", "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{labelSelector: {matchLabels: {app: resolver}}}]}}")])]
 #[case::host_port(&[NO_SPREAD, ("- name: server", "- name: server\n          ports: [{containerPort: 53, hostPort: 53}]")])]
 #[case::pre_stop(&[("lameduck 5s", ""), ("- name: server", "- name: server\n          lifecycle: {preStop: {sleep: {seconds: 5}}}")])]
+#[case::letters_in_an_address(&[("/etc/resolv.conf", "[2001:DB8::BEEF:1]:53 FACE::1")])]
+#[case::other_port(&[(".:53", ".:5300"), ("UDP}", "UDP, targetPort: 5300}"), ("TCP}", "TCP, targetPort: dns}"), (SERVER, "- name: server\n          ports: [{name: dns, containerPort: 5300}]")])]
+#[case::capability_given_back(&[NO_CAPABILITY, ("drop: [ALL]", "drop: [ALL], add: [NET_BIND_SERVICE]")])]
+#[case::hosts_for_a_zone(&[("errors", "hosts /etc/hosts wiki.test")])]
+#[case::hosts_that_pass_on(&[("errors", "hosts {\n          fallthrough\n        }")])]
+#[case::forward_to_another_block(&[("/etc/resolv.conf", "127.0.0.1:5301"), ("    .:53 {", "    .:5301 {\n      whoami\n    }\n    .:53 {")])]
+#[case::rewrite_undone(&[("errors", "rewrite name suffix .a.test .b.test answer auto")])]
+#[case::brief_toleration(&[("dnsPolicy: Default", "tolerations: [{operator: Exists, effect: NoExecute, tolerationSeconds: 5}]")])]
 #[case::rounded_down(&[("maxUnavailable: 1", "maxUnavailable: 99%")])]
 #[case::daemon_set(&[("kind: Deployment", "kind: DaemonSet"), NO_SPREAD, ("values: [resolver]", "values: [other]")])]
 fn what_only_resembles_a_hazard_is_none(#[case] edits: &[(&str, &str)]) {
     let report = check(edited(edits), &["--strict", "--format", "json"]).exits(0).json();
-    assert_eq!(report, json!({"schemaVersion": 1, "findings": [], "couldNotTell": []}));
+    assert_eq!(report, json!({"schemaVersion": 1, "findings": [], "couldNotTell": [], "waived": [], "notLookedInto": [], "skippedFiles": 0}));
 }
 
 #[rstest]
@@ -123,7 +163,7 @@ fn what_only_resembles_a_hazard_is_none(#[case] edits: &[(&str, &str)]) {
 #[case(without("ClusterRoleBinding"), &["endpointslice-permission"])]
 #[case(without("Service").split("apiVersion: policy").next().unwrap().to_owned(), &["no-disruption-budget"])]
 #[case(edited(&[("v1.11.3", "latest"), (SLICES, "")]), &["corefile-refused", "endpointslice-permission"])]
-#[case(edited(&[("v1.11.3", "v1.14.2"), ("errors", "novelty")]), &["corefile-refused"])]
+#[case(edited(&[("errors", "import /elsewhere/more")]), &["corefile-refused"])]
 fn a_rule_that_lacks_its_object_says_so(#[case] content: String, #[case] rules: &[&str]) {
     let report = report(&content, &[]);
     assert_eq!((column(&report["findings"], "rule"), column(&report["couldNotTell"], "rule")), (vec![], rules.into()));
@@ -178,7 +218,10 @@ fn set_fills_a_placeholder(#[case] placeholder: &str, #[case] key: &str) {
 #[case(edited(&[("cluster.local", "%{DOMAIN}%")]), &["--set", "DOMAIN=a\nb: c"], "line break")]
 #[case(edited(&[("replicas: 2", "replicas: {{ .Values.count }}")]), &[], "never rendered\n  --> my dns é.yaml:43:13")]
 #[case(format!("{{{{- if .Values.on }}}}\n{SOUND}"), &[], "never rendered")]
-#[case(edited(&[("replicas: 2", "replicas: 2\n  replicas: 3")]), &[], "duplicate")]
+#[case("apiVersion: v1\nkind: List\nitems: []\n".into(), &[], "holds no DNS")]
+#[case("apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {name: coredns}".into(), &[], "not looked into: the chart and the values of helmrelease/coredns")]
+#[case(edited(&[("errors", "errors # dnsdrill-waive no-lameduk: later")]), &[], "did you mean \"no-lameduck\"?")]
+#[case(edited(&[("errors", "errors # dnsdrill-waive no-lameduck")]), &[], "gives no reason")]
 #[case(edited(&[("  replicas: 2", "\treplicas: 2")]), &[], "not valid YAML")]
 #[case("kind: Cluster\napiVersion: kind.x-k8s.io/v1alpha4\n".into(), &[], "cluster.kindConfig")]
 #[case("nameserver 192.0.2.1\nsearch example.org\n".into(), &[], "resolv.conf")]
@@ -230,29 +273,39 @@ fn a_manifest_as_people_save_it_means_the_same(#[case] content: Vec<u8>, #[case]
 }
 
 #[test]
-fn a_folder_and_standard_input_are_one_installation_and_a_kustomization_is_not_half_read() {
-    let dir = tempfile::tempdir().unwrap();
-    let (folder, content) = (dir.path().join("my dns"), edited(&[(SLICES, "")]));
-    fs::create_dir_all(folder.join("more")).unwrap();
-    let (rights, rest) = content.split_once("apiVersion: v1\nkind: ConfigMap").unwrap();
-    fs::write(folder.join("more/rights.yml"), rights).unwrap();
-    fs::write(folder.join("values.yaml"), "count: 2").unwrap();
-    fs::write(dir.path().join("rest"), format!("apiVersion: v1\nkind: ConfigMap{rest}")).unwrap();
-    let check = || {
-        let input = fs::File::open(dir.path().join("rest")).unwrap();
-        run(dnsdrill(&["check", "my dns", "-"]).current_dir(dir.path()).stdin(input))
-    };
-    assert!(check().exits(1).stdout.starts_with("my dns/more/rights.yml:9: error"));
-    fs::write(folder.join("kustomization.yaml"), "resources: []").unwrap();
-    assert!(check().exits(2).stderr.contains("kubectl kustomize 'my dns'"));
-}
-
-#[test]
 fn every_scenario_that_a_finding_names_is_built_in() {
     let named: std::collections::BTreeMap<String, String> =
-        serde_saphyr::from_str(include_str!("../src/dns/lint/scenarios.yaml")).unwrap();
+        serde_saphyr::from_str(include_str!("../../src/dns/lint/scenarios.yaml")).unwrap();
     let listed = run(&mut dnsdrill(&["list", "--format", "json"])).json();
     assert!(named.values().all(|name| column(&listed["scenarios"], "name").contains(&name.as_str())));
     assert_eq!(report(edited(&[NO_SPREAD]), &[])["findings"][0]["scenario"], "control-plane-loss");
-    assert_eq!(report(edited(&[("/ready", "/health")]), &[])["findings"][0]["scenario"], Value::Null);
+    assert_eq!(
+        report(edited(&[("/ready, port: 8181", "/health, port: 8080")]), &[])["findings"][0]["scenario"],
+        Value::Null
+    );
+}
+
+#[rstest]
+#[case(&[("lameduck 5s", "")], &["lameduck 35s", "terminationGracePeriodSeconds: 45"])]
+#[case(&[NO_SPREAD], &["whenUnsatisfiable: DoNotSchedule", "force_tcp"])]
+#[case(&[("minAvailable: 1", "minAvailable: 2")], &["maxUnavailable: 1"])]
+#[case(&[("dnsPolicy: Default", "tolerations: [{operator: Exists}]")], &["tolerationSeconds: 5"])]
+#[case(&[("kind: Deployment", "kind: DaemonSet"), ("errors", "bind 169.254.20.10")], &["maxSurge: 1"])]
+fn a_fix_is_what_the_topology_that_passes_the_scenario_has(#[case] edits: &[(&str, &str)], #[case] settings: &[&str]) {
+    let report = report(edited(edits), &[]);
+    let advised: Vec<&str> = report["findings"][0]["fix"].as_str().unwrap().split('`').skip(1).step_by(2).collect();
+    assert_eq!(advised, settings);
+    for setting in advised {
+        assert!(include_str!("../../harness/topologies/hardened.yaml").contains(setting), "{setting}");
+    }
+}
+
+#[test]
+fn a_cache_that_sends_a_name_of_the_central_server_upstream_is_found() {
+    let central = edited(&[("errors", "hosts {\n          192.0.2.1 wiki.test\n          fallthrough\n        }")]);
+    let with_cache = |upstream: &str| {
+        let cache = include_str!("../data/node-cache.yaml").replace("UPSTREAM", upstream);
+        column(&report(format!("{central}---\n{cache}"), &[])["findings"], "rule").join(" ")
+    };
+    assert_eq!([with_cache("/etc/resolv.conf"), with_cache("172.20.0.10")], ["cache-bypass", ""]);
 }
