@@ -86,13 +86,14 @@ fn migrate_prints_the_corefile_and_tells_each_change_apart_from_it() {
 
 #[test]
 fn migrate_changes_the_corefile_of_a_config_map_and_nothing_else() {
-    let old = "# ours\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  Corefile: |\n    . {\n      kubernetes {\n        \
+    let old = "# ours\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  Corefile: |\n    . {\n      kubernetes {\n        \
                upstream\n        ttl 5\n      }\n    }\n  other: 'upstream'\n";
     let ran = migrate(old, "1.6.7", "v1.8.4").exits(0);
     assert_eq!(ran.stdout, old.replace("        upstream\n", ""));
-    assert!(ran.stderr.starts_with("Corefile: line 8: "), "{}", ran.stderr);
+    assert!(ran.stderr.starts_with("Corefile: line 9: "), "{}", ran.stderr);
 
-    let json = |text| json!({"kind": "ConfigMap", "metadata": {"name": "a"}, "data": {"Corefile": text}});
+    let json =
+        |text| json!({"kind": "ConfigMap", "apiVersion": "v1", "metadata": {"name": "a"}, "data": {"Corefile": text}});
     let ran = migrate(&json(". {\n kubernetes {\n  upstream\n  ttl 5\n }\n}").to_string(), "1.6.7", "v1.8.4");
     assert_eq!(ran.exits(0).json(), json(". {\n kubernetes {\n  ttl 5\n }\n}"));
 }
@@ -103,9 +104,30 @@ fn migrate_changes_the_corefile_of_a_config_map_and_nothing_else() {
 #[case(". {\n    log\n", "1.8.0", "v1.8.4", 2, "--> Corefile:")]
 #[case(". {\n    federation\n}\n", "1.6.2", "v1.13.1", 1, "`federation`, which went with 1.7.0")]
 #[case(". {\n    log\n    own\n}\n", "1.6.2", "v1.13.1", 1, "name it with --plugin")]
+#[case(". {\n file db {\n  transfer to *\n }\n}\n", "1.6.2", "v1.13.1", 1, "`transfer to *` in `file`")]
+#[case(
+    ". {\n bind ::1\n proxy . ::2\n proxy a ::3\n}\n",
+    "1.3.1",
+    "v1.13.1",
+    1,
+    "would lack the `acl`, `bind` or `view`"
+)]
+#[case(
+    "{apiVersion: v1, kind: ConfigMap, metadata: {name: dns}, data: {a.override: proxy . ::1}}",
+    "1.3.1",
+    "v1.13.1",
+    1,
+    "key a.override"
+)]
 #[case("Dear reader,\n", "1.6.2", "v1.13.1", 2, "neither a manifest nor a Corefile")]
 #[case("", "1.6.2", "v1.13.1", 2, "it is empty")]
-#[case("kind: ConfigMap\nmetadata: {name: a}", "1.6.2", "v1.13.1", 2, "no ConfigMap in it has a key Corefile")]
+#[case(
+    "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}",
+    "1.6.2",
+    "v1.13.1",
+    2,
+    "no ConfigMap in it has a key Corefile"
+)]
 fn migrate_prints_nothing_when_it_refuses(
     #[case] text: &str,
     #[case] from: &str,

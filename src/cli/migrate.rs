@@ -87,23 +87,36 @@ impl Migrator<'_> {
                 .in_file(name, ""))?;
         }
         for held in &held {
-            changes.push((held, self.corefile(held.text, |line| held.line(line))?));
+            if held.key.ends_with(".override") {
+                self.validate(&format!("{name}, key {}", held.key), &Loaded::of_fragment(held.text), |line| {
+                    held.line(line)
+                })?;
+            } else {
+                changes.push((held, self.corefile(held.text, |line| held.line(line))?));
+            }
         }
         Ok(rewrite::replace(self.file, &objects, &changes))
     }
 
     /// `in_file` turns one of its lines into the file's.
     fn corefile(&mut self, text: &str, in_file: impl Fn(usize) -> usize) -> Result<String> {
-        let (name, to) = (&self.file.name, self.upgrade.to);
+        let name = &self.file.name;
         let migration = corefile::migrate(text, self.upgrade).map_err(|error| match error {
             corefile::Error::Syntax { line, column, cause } => bad_input(
                 Diagnostic::new(cause).at(Mark { line: in_file(line), column }).in_file(name, &self.file.text),
             ),
             obstacle => Refused(format!("{name}: {obstacle}")).into(),
         })?;
+        self.validate(name, &Loaded::alone(&migration.text), &in_file)?;
+        self.notices.extend(migration.notices.into_iter().map(|notice| (in_file(notice.line), notice.message)));
+        Ok(migration.text)
+    }
+
+    /// Refuses what the target would.
+    fn validate(&self, name: &str, loaded: &Loaded, in_file: impl Fn(usize) -> usize) -> Result<()> {
         let is_theirs = |what: &str| self.plugins.iter().any(|plugin| what == format!("the plugin `{plugin}`"));
-        let objections = Loaded::alone(&migration.text).objections;
-        if let Some(objection) = objections.iter().find(|it| it.holds_for(to) && !is_theirs(&it.what)) {
+        let to = self.upgrade.to;
+        if let Some(objection) = loaded.objections.iter().find(|it| it.holds_for(to) && !is_theirs(&it.what)) {
             let problem = lint::explain(objection, to, |at| in_file(at.line).to_string());
             let help = match objection.reason {
                 Reason::Unknown { is_plugin: true, .. } => "remove it, or if your build has it, name it with --plugin",
@@ -112,7 +125,6 @@ impl Migrator<'_> {
             };
             Err(Refused(format!("{name}: {}\n  help: {help}", problem.message)))?;
         }
-        self.notices.extend(migration.notices.into_iter().map(|notice| (in_file(notice.line), notice.message)));
-        Ok(migration.text)
+        Ok(())
     }
 }

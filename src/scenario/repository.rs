@@ -58,6 +58,12 @@ impl Repository {
     }
 }
 
+/// As `Corefile.prod` is, and a page or a script about one is not.
+fn is_called_corefile(name: &str) -> bool {
+    let is_about_one = [".md", ".rst", ".adoc", ".html", ".sh", ".py", ".go"].iter().any(|end| name.ends_with(end));
+    name.contains("Corefile") && !is_about_one || name.ends_with("corefile")
+}
+
 fn names_in(dir: &Path) -> BTreeSet<String> {
     let entries = std::fs::read_dir(Path::new(".").join(dir)).into_iter().flatten().flatten();
     entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect()
@@ -81,7 +87,8 @@ fn walk(
     for entry in entries {
         let (name, child) = (entry.file_name().to_string_lossy().to_lowercase(), entry.path());
         let child = child.strip_prefix(".").unwrap_or(&child);
-        let is_wanted = name.contains("corefile") || ENDINGS.iter().any(|ending| name.ends_with(ending));
+        let is_wanted = is_called_corefile(&entry.file_name().to_string_lossy())
+            || ENDINGS.iter().any(|ending| name.ends_with(ending));
         // A link to a folder is not followed, since it may lead in a circle.
         let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
         let (own, meant) = Layout::of(child);

@@ -18,6 +18,7 @@ const NO_SPREAD: (&str, &str) = ("DoNotSchedule", "ScheduleAnyway");
 const SERVER: &str = "- name: server";
 const NO_CAPABILITY: (&str, &str) =
     (SERVER, "- name: server\n          securityContext: {capabilities: {drop: [ALL]}}");
+const SIDECAR: (&str, &str) = ("      volumes:", "        - {name: logs, image: shipper}\n      volumes:");
 const SCALER: &str = "---\napiVersion: autoscaling/v2\nkind: HorizontalPodAutoscaler\nmetadata: {name: grow}\n\
                       spec: {minReplicas: 2, scaleTargetRef: {kind: Deployment, name: resolver}}\n";
 
@@ -78,6 +79,22 @@ fn column<'a>(list: &'a Value, key: &str) -> Vec<&'a str> {
 #[case(&[("errors", "bind 127.0.0.1")], "service-port error", "name: udp")]
 #[case(&[("port: 8181", "port: 8282")], "probe-port error", "readinessProbe")]
 #[case(&[(SERVER, "- name: server\n          livenessProbe: {httpGet: {path: /health, port: 80}}")], "probe-port error", "livenessProbe")]
+#[case(&[("        ready", "        ready 127.0.0.1:8181")], "probe-port error", "readinessProbe")]
+#[case(&[("path: /ready", "path: /readyz")], "probe-port error", "readinessProbe")]
+#[case(&[("port: 8181", "port: 8181, scheme: HTTPS")], "probe-port error", "readinessProbe")]
+#[case(&[("httpGet: {path: /ready, port: 8181}", "tcpSocket: {port: 8282}")], "probe-port error", "readinessProbe")]
+#[case(&[("port: 8181", "port: 8282"), SIDECAR], "probe-port warning", "readinessProbe")]
+#[case(&[("protocol: UDP", "protocol: UDP, targetPort: '53'")], "service-port error", "name: udp")]
+#[case(&[("{name: udp, port: 53", "{name: udp, port: 5353"), ("name: names", "name: kube-dns")], "service-port error", "name: udp")]
+#[case(&[("name: names, namespace: naming", "name: kube-dns, namespace: other")], "service-selector warning", "kube-dns")]
+#[case(&[("mountPath: /conf", "mountPath: /elsewhere")], "missing-config-key error", "volumeMounts")]
+#[case(&[("          args: [-conf, /conf/server.conf]\n", "")], "missing-config-key error", "volumeMounts")]
+#[case(&[("errors", "rewrite name a.test b.test"), ("/etc/resolv.conf", "[::1]:53")], "forwards-to-itself error", "forward")]
+#[case(&[("dnsPolicy: Default", "dnsPolicy: None\n      dnsConfig: {nameservers: [172.20.0.10]}")], "forwards-to-itself error", "dnsPolicy")]
+#[case(&[("    .:53 {", "    cluster.local {\n      whoami\n    }\n    .:53 {")], "swallowed-zone warning", "cluster.local {")]
+#[case(&[(".:53", "a.test:53")], "swallowed-zone warning", "kubernetes cluster")]
+#[case(&[(SERVER, "- name: server\n          lifecycle: {preStop: {exec: {command: [sh, -c, sleep 28]}}}"), ("dnsPolicy: Default", "terminationGracePeriodSeconds: 30")], "grace-period warning", "termination")]
+#[case(&[("apiVersion: policy/v1", "{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: b}, spec: {selector: {}}}\n---\napiVersion: policy/v1")], "budget-blocks-drain warning", "minAvailable")]
 #[case(&[NO_CAPABILITY], "bind-capability error", "drop:")]
 #[case(&[NO_CAPABILITY, ("v1.11.3", "1.10.1")], "bind-capability warning", "drop:")]
 #[case(&[("/etc/resolv.conf", "127.0.0.1")], "forwards-to-itself error", "forward")]
@@ -150,6 +167,10 @@ fn a_hazard_is_the_only_finding_and_has_its_line(#[case] edits: &[(&str, &str)],
 #[case::forward_to_another_block(&[("/etc/resolv.conf", "127.0.0.1:5301"), ("    .:53 {", "    .:5301 {\n      whoami\n    }\n    .:53 {")])]
 #[case::rewrite_undone(&[("errors", "rewrite name suffix .a.test .b.test answer auto")])]
 #[case::brief_toleration(&[("dnsPolicy: Default", "tolerations: [{operator: Exists, effect: NoExecute, tolerationSeconds: 5}]")])]
+#[case::port_of_a_sidecar(&[("port: 8181", "port: 8282"), SIDECAR, ("shipper", "shipper, ports: [{containerPort: 8282}]")])]
+#[case::as_go_writes_defaults(&[("protocol: UDP", "protocol: UDP, targetPort: 0"), ("protocol: TCP", "protocol: ''")])]
+#[case::probe_of_the_dns_port(&[(SERVER, "- name: server\n          livenessProbe: {tcpSocket: {port: 53}}")])]
+#[case::second_port_asks_the_first(&[("    .:53 {", "    .:5300 {\n      forward . 172.20.0.10\n    }\n    .:53 {")])]
 #[case::rounded_down(&[("maxUnavailable: 1", "maxUnavailable: 99%")])]
 #[case::daemon_set(&[("kind: Deployment", "kind: DaemonSet"), NO_SPREAD, ("values: [resolver]", "values: [other]")])]
 fn what_only_resembles_a_hazard_is_none(#[case] edits: &[(&str, &str)]) {
@@ -245,6 +266,12 @@ fn objects() -> Value {
     serde_saphyr::from_multiple::<Value>(&spoilt()).unwrap().into()
 }
 
+fn typed_list(object: &Value) -> String {
+    let mut item = object.as_object().unwrap().clone();
+    let kind = format!("{}List", item.remove("kind").unwrap().as_str().unwrap());
+    json!({"apiVersion": item.remove("apiVersion"), "kind": kind, "items": [item]}).to_string()
+}
+
 fn powershell(text: &str) -> Vec<u8> {
     format!("\u{feff}{}", text.replace('\n', "\r\n")).encode_utf16().flat_map(u16::to_le_bytes).collect()
 }
@@ -259,6 +286,7 @@ fn powershell(text: &str) -> Vec<u8> {
 #[case::empty_documents(format!("---\n{}---\n", spoilt().replace("---\n", "---\n# none\n---\n")).into_bytes(), false)]
 #[case::list(serde_saphyr::to_string(&json!({"apiVersion": "v1", "kind": "List", "items": objects()})).unwrap().into_bytes(), false)]
 #[case::json(json!({"kind": "List", "items": objects()}).to_string().into_bytes(), false)]
+#[case::typed_lists(objects().as_array().unwrap().iter().map(typed_list).collect::<String>().into_bytes(), false)]
 #[case::json_with_tabs(format!("{:#}", json!({"kind": "List", "items": objects()})).replace("\n  ", "\n\t").into_bytes(), false)]
 #[case::json_with_escapes(objects().to_string().replace("errors", r"errors # \ud83d\udd27 \\ud83d").into_bytes(), false)]
 #[case::json_with_points(objects().to_string().replace(":2,", ":2.0,").into_bytes(), false)]
@@ -308,4 +336,10 @@ fn a_cache_that_sends_a_name_of_the_central_server_upstream_is_found() {
         column(&report(format!("{central}---\n{cache}"), &[])["findings"], "rule").join(" ")
     };
     assert_eq!([with_cache("/etc/resolv.conf"), with_cache("172.20.0.10")], ["cache-bypass", ""]);
+
+    let cache = include_str!("../data/node-cache.yaml").replace("UPSTREAM", "192.0.2.1");
+    let central = edited(&[("cluster.local", "shop.internal"), ("/etc/resolv.conf", "192.0.2.1")]);
+    assert!(
+        report(format!("{central}---\n{cache}"), &[])["findings"].to_string().contains("sends shop.internal. upstream")
+    );
 }

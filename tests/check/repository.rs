@@ -48,6 +48,30 @@ fn each_environment_gets_its_own_objects_whatever_the_order_of_the_folders() {
 }
 
 #[test]
+fn environments_in_one_folder_are_told_apart_by_the_names_of_their_files() {
+    let (broken, rest) =
+        (edited(&[("port: 8181", "port: 1"), ("        ready", "        ready :1")]), without("ConfigMap"));
+    let other_rest = rest.replace("port: 8181", "port: 1");
+    let files = [
+        ("cm-a.yaml", config_map(SOUND)),
+        ("cm-b.yaml", config_map(&broken)),
+        ("a.yaml", &rest),
+        ("b.yaml", &other_rest),
+    ];
+    let report = check_in(&repository(&files), &[".", "--strict"]).exits(0).json();
+    assert_eq!(report["couldNotTell"], json!([]));
+    let report = check_in(&repository(&[files[0], files[1], ("any.yaml", &other_rest)]), &["."]).json();
+    assert!(report["couldNotTell"].to_string().contains("it was judged with that of cm-b.yaml"));
+}
+
+#[test]
+fn a_library_that_cannot_be_rendered_alone_ends_nothing() {
+    let library = "apiVersion: v2\nname: coredns\nversion: 1.0.0\ntype: library";
+    let dir = repository(&[("dns.yaml", SOUND), ("coredns/Chart.yaml", library)]);
+    assert_eq!(check_in(&dir, &["."]).exits(0).json()["notLookedInto"].as_array().unwrap().len(), 1);
+}
+
+#[test]
 fn an_environment_does_not_borrow_the_budget_of_another() {
     let dir = repository(&[("prod/dns.yaml", &without("PodDisruptionBudget")), ("test/dns.yaml", SOUND)]);
     let report = check_in(&dir, &["."]).exits(0).json();
@@ -63,6 +87,8 @@ fn what_is_no_dns_is_counted_and_what_may_be_is_named() {
         ("package.json", "{}"),
         ("empty.yml", ""),
         ("values.yaml", "coredns: {replicaCount: 1}"),
+        ("docs/corefile.5", "A Corefile is: . {\nlog\n}"),
+        ("Corefile.md", "It is: . {\nlog\n}"),
         (".git/Corefile", ". {\nerors\n}"),
     ]);
     let report = check_in(&dir, &[".", "--strict"]).exits(0).json();

@@ -41,7 +41,7 @@ pub async fn all(
         let name = format!("{}{RENDERED}", marker.clone().unwrap_or_else(|| path.join("Chart.yaml")).display());
         match text {
             Ok(text) => anyhow::Ok(Ok((File { name: name.trim_start_matches("./").to_owned(), text }, *is_found))),
-            Err(error) if !is_found || speaks_of_dns(path, marker.as_deref()) => Err(error),
+            Err(error) if !is_found || is_whole_dns(path, marker.as_deref()) => Err(error),
             Err(error) => Ok(Err(error.to_string().lines().next().unwrap_or_default().to_owned())),
         }
     };
@@ -53,7 +53,9 @@ pub async fn all(
     Ok(files)
 }
 
-fn speaks_of_dns(path: &Path, marker: Option<&Path>) -> bool {
-    mentions_dns(&path.to_string_lossy())
-        || marker.and_then(|file| read_text(file).ok()).is_some_and(|text| mentions_dns(&text))
+/// A component or a library is never rendered alone.
+fn is_whole_dns(path: &Path, marker: Option<&Path>) -> bool {
+    let text = marker.and_then(|file| read_text(file).ok()).unwrap_or_default();
+    let is_part = text.lines().any(|line| ["kind: Component", "type: library"].contains(&line.trim_end()));
+    !is_part && (mentions_dns(&path.to_string_lossy()) || mentions_dns(&text))
 }

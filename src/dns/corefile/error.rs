@@ -53,6 +53,8 @@ pub enum Cause {
 pub enum Obstacle {
     #[error("it is used in a block other than \".\" or \".:53\"; move it by hand")]
     NotInRootBlock,
+    #[error("the new block would lack the `acl`, `bind` or `view` that limits who may ask; move it by hand")]
+    Restricted,
     #[error("its name comes from the environment; move it by hand")]
     VariableZone,
     #[error("a block of that name would be an import, a snippet or a part of a list; correct the name")]

@@ -12,7 +12,16 @@ plugins:
       filter: "[~type TYPE|*... | ~net NETWORK|*...]...; since 1.8.2"
       drop: "[~type TYPE|*... | ~net NETWORK|*...]...; since 1.10.1"
   any: {since: 1.5.1}
-  auto: {}
+  auto:
+    args: "[WORD...]"
+    options:
+      directory: |
+        WORD [WORD [WORD]]
+        WORD WORD WORD WORD; until 1.5.0
+      reload: DURATION(0s..) [WORD...]
+      upstream: "[WORD...]"
+      no_reload: -; until 1.5.0
+      transfer: WORD...; until 1.8.0
   autopath: {args: "[WORD...] @PLUGIN|FILE"}
   azure: {since: 1.6.2}
   bind:
@@ -56,7 +65,15 @@ plugins:
       stacktrace: -; reads 0; since 1.9.3
   etcd: {}
   federation: {until: 1.7.0}
-  file: {}
+  file:
+    args: WORD...
+    options:
+      reload: DURATION [WORD...]
+      upstream: "[WORD...]"
+      no_reload: -; until 1.5.0
+      transfer: WORD...; until 1.8.0
+      fallthrough: "[WORD...]; since 1.12.2"
+      reload_by_mtime: -; reads 0; since 1.14.4
   forward:
     args: |
       NAME UPSTREAM...
@@ -211,9 +228,17 @@ plugins:
       [~stop|~continue] ~ttl [~exact|~prefix|~suffix|~substring|~regex] WORD RANGE; since 1.9.4
       [~stop|~continue] ~cname [~exact|~prefix|~suffix|~substring|~regex] WORD WORD; since 1.11.0
       [~stop|~continue] ~rcode [~exact|~prefix|~suffix|~substring|~regex] WORD ~RCODE|INTEGER(0..) ~RCODE|INTEGER(0..); since 1.11.3
-  root: {}
+  root: {args: WORD; reads 1}
   route53: {}
-  secondary: {}
+  secondary:
+    args: "[WORD...]"
+    options:
+      transfer: |
+        from PEER...
+        to WORD...; until 1.8.0
+      upstream: "[WORD...]; until 1.8.0"
+      fallthrough: "[WORD...]; since 1.14.4"
+      catalog: "[WORD...]; since 1.14.5"
   shed: {since: 1.14.7}
   sign: {since: 1.6.3}
   template:

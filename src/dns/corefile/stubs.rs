@@ -15,6 +15,7 @@ pub fn movable(file: &Corefile, plugin: &str, due: impl Fn(Id) -> bool) -> Resul
     struct Uses {
         outside_root: bool,
         crowded: bool,
+        restricted: bool,
     }
 
     // A stub domain in a snippet is in every server block that imports the snippet.
@@ -28,6 +29,7 @@ pub fn movable(file: &Corefile, plugin: &str, due: impl Fn(Id) -> bool) -> Resul
         for &id in found.iter().filter(|&&id| due(id)) {
             let uses = stubs.entry(id).or_default();
             uses.outside_root |= !is_root;
+            uses.restricted |= ["acl", "bind", "view"].iter().any(|name| !file.find(server, name).is_empty());
             uses.crowded |= found.len() > 1;
         }
     }
@@ -37,6 +39,8 @@ pub fn movable(file: &Corefile, plugin: &str, due: impl Fn(Id) -> bool) -> Resul
         let Some(zone) = file[id].arguments().first().filter(|zone| zone.value() != ".") else { continue };
         let obstacle = if uses.outside_root {
             Obstacle::NotInRootBlock
+        } else if uses.restricted {
+            Obstacle::Restricted
         } else if zone.value().contains('{') {
             Obstacle::VariableZone
         } else if zone.value() == "import" || zone.value().starts_with('(') || zone.value().ends_with(',') {

@@ -133,7 +133,8 @@ format!("add a topologySpreadConstraint on kubernetes.io/hostname with `whenUnsa
         let (title, rule) = (&self.title, Rule::NoDisruptionBudget);
         let (budgets, covers) =
             (("PodDisruptionBudget", ""), |it: &Value| self.selects_own_pods(&it["spec"]["selector"]));
-        let Some(budget) = self.input.near(self.workload, budgets, covers).pop() else {
+        let mut covering = self.input.near(self.workload, budgets, covers);
+        let Some(budget) = covering.pop() else {
             if self.input.lacks_budgets {
                 return report.cannot_tell(rule, "the budgets could not be read");
             }
@@ -147,6 +148,12 @@ format!("add a topologySpreadConstraint on kubernetes.io/hostname with `whenUnsa
             .help("add one with `maxUnavailable: 1`, and run two replicas or more");
             return report.warn(rule, self.workload.place("metadata/name"), problem);
         };
+        if let Some(other) = covering.iter().find(|it| manifest::name(&it.value) != manifest::name(&budget.value)) {
+            let (one, other) = (manifest::title(&budget.value), manifest::title(&other.value));
+            let problem =
+                Diagnostic::new(format!("{one} and {other} both cover {title}, so the API refuses every eviction"));
+            report.warn(Rule::BudgetBlocksDrain, Place::of(budget, "spec"), problem.help("keep one of them"));
+        }
         // Where the count is open, only what allows every eviction at any count is sure to.
         let (spec, total) = (&budget.value["spec"], replicas.unwrap_or(u32::MAX.into()));
         let allows_all = amount(&spec["maxUnavailable"], total, true).is_some_and(|allowed| allowed >= total)
@@ -160,7 +167,7 @@ format!("add a topologySpreadConstraint on kubernetes.io/hostname with `whenUnsa
             report.warn(rule, Place::of(budget, "spec"), problem);
         }
         // With one replica, a budget that keeps it does what it is for.
-        let keeps_all = amount(&spec["minAvailable"], total, true).is_some_and(|kept| kept >= total) && total > 1;
+        let keeps_all = amount(&spec["minAvailable"], total, true).is_some_and(|kept| kept >= total.max(2));
         if keeps_all || amount(&spec["maxUnavailable"], total, true) == Some(0) && total > 0 {
             let budget_title = manifest::title(&budget.value);
             let problem = Diagnostic::new(format!(

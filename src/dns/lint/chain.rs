@@ -2,13 +2,14 @@
 
 use super::report::{Report, Rule, Severity};
 use super::texts::Corefile;
-use crate::dns::corefile::{Server, Setting, is_within, origins};
+use crate::dns::corefile::{Loaded, Server, Setting, is_within, origins};
 use crate::model::Diagnostic;
 
 /// Those that answer, in the order in which they are asked. That of the text counts only among uses of one plugin.
 const ORDER: [&str; 8] = ["template", "hosts", "k8s_external", "kubernetes", "file", "secondary", "etcd", "forward"];
 
 pub fn lint(corefile: &Corefile<'_>, report: &mut Report) {
+    unreached_cluster_domain(corefile, report);
     for server in &corefile.loaded.servers {
         swallowed_zones(corefile, server, report);
         for template in server.uses("template") {
@@ -37,6 +38,53 @@ pub fn zones_of(plugin: &Setting, server: &Server) -> Vec<String> {
     own.iter().flat_map(|own| of_block.iter().filter_map(|zone| narrower(own, zone))).collect()
 }
 
+/// The block that gets a name, among those on a port.
+pub fn block_for<'a>(loaded: &'a Loaded, name: &str, port: u16) -> Option<&'a Server> {
+    let zones = loaded.servers.iter().flat_map(|server| server.zones.iter().map(move |zone| (server, zone)));
+    let fitting = zones.filter(|(_, zone)| zone.port == Some(port) && is_within(name, &zone.name.to_lowercase()));
+    fitting.max_by_key(|(_, zone)| zone.name.len()).map(|(server, _)| server)
+}
+
+/// Of a zone: it has no variable and no placeholder.
+pub fn is_literal(zone: &str) -> bool {
+    !zone.contains(['_', '{', '$', '%', '@'])
+}
+
+pub fn cluster_domain(kubernetes: &Setting, server: &Server) -> Option<String> {
+    origins(&kubernetes.arguments, server)
+        .into_iter()
+        .find(|zone| !zone.ends_with(".arpa."))
+        .filter(|it| is_literal(it))
+}
+
+/// A block for another zone may have `kubernetes` for its rewrites or for `k8s_external`.
+fn unreached_cluster_domain(corefile: &Corefile<'_>, report: &mut Report) {
+    let loaded = &corefile.loaded;
+    let has = |server: &Server, plugin| server.uses(plugin).next().is_some();
+    let is_plain = |server: &Server| {
+        !server.is_open
+            && ["rewrite", "k8s_external", "view", "bind"].iter().all(|plugin| !has(server, plugin))
+            && server.zones.iter().all(|zone| is_literal(&zone.name))
+    };
+    let holders: Vec<&Server> = loaded.servers.iter().filter(|server| has(server, "kubernetes")).collect();
+    let ([server], false, true) = (&holders[..], corefile.is_import, loaded.servers.iter().all(is_plain)) else {
+        return;
+    };
+    let (Some(plugin), Some(port)) = (server.uses("kubernetes").next(), server.zones.first().and_then(|it| it.port))
+    else {
+        return;
+    };
+    let Some(domain) = cluster_domain(plugin, server) else { return };
+    let (at, cause) = match block_for(loaded, &format!("svc.{domain}"), port) {
+        Some(block) if std::ptr::eq(block, *server) || domain == "." => return,
+        Some(block) => (block.zones[0].at, "this server block"),
+        None => (plugin.at, "no server block"),
+    };
+    let problem =
+        Diagnostic::new(format!("{cause} gets the names of Services in {domain}, so `kubernetes` is never asked"));
+    report.warn(Rule::SwallowedZone, corefile.place(at), problem.help("put `kubernetes` into the block for that zone"));
+}
+
 /// Whether a plugin takes every query for an address in a zone, and passes none on.
 fn swallows(plugin: &Setting, zone: &str, server: &Server) -> bool {
     let names = |option| {
@@ -59,13 +107,13 @@ fn swallows(plugin: &Setting, zone: &str, server: &Server) -> bool {
 
 fn swallowed_zones(corefile: &Corefile<'_>, server: &Server, report: &mut Report) {
     let chain: Vec<&Setting> = ORDER.iter().flat_map(|plugin| server.uses(plugin)).collect();
-    let is_literal = |plugin: &Setting| plugin.options.iter().all(|option| !option.name.contains(['{', '$']));
+    let is_known = |plugin: &Setting| plugin.options.iter().all(|option| !option.name.contains(['{', '$']));
     let mut blamed = Vec::new();
     for (index, later) in
         chain.iter().enumerate().filter(|(_, it)| ["kubernetes", "forward"].contains(&it.name.as_str()))
     {
         let Some(zone) = zones_of(later, server).into_iter().find(|zone| !zone.ends_with(".arpa.")) else { continue };
-        let Some(first) = chain[..index].iter().find(|it| is_literal(it) && swallows(it, &zone, server)) else {
+        let Some(first) = chain[..index].iter().find(|it| is_known(it) && swallows(it, &zone, server)) else {
             continue;
         };
         if blamed.contains(&first.at) {
@@ -89,7 +137,8 @@ fn swallowed_zones(corefile: &Corefile<'_>, server: &Server, report: &mut Report
 fn denied_type(corefile: &Corefile<'_>, template: &Setting, report: &mut Report) {
     let (kind, code) = (template.argument(1), template.option("rcode"));
     let Some(code) = code.filter(|code| code.argument(0) == "NXDOMAIN") else { return };
-    if !["ANY", "A", "PTR"].contains(&kind) && template.option("match").is_none() {
+    let is_for_all = |names: &Setting| names.arguments.iter().any(|it| it.trim_matches(['^', '$', '(', ')']) == ".*");
+    if !["ANY", "A", "PTR"].contains(&kind) && template.option("match").is_none_or(is_for_all) {
         let problem = Diagnostic::new(format!(
             "NXDOMAIN for {kind} says that the name has no record of any type, and strict resolvers believe it"
         ));

@@ -1,5 +1,7 @@
 //! The rules on what a pod is given: ConfigMap keys, and placeholders.
 
+use std::path::Path;
+
 use serde_json::Value;
 
 use super::input::{Input, Workload};
@@ -51,6 +53,13 @@ pub fn keys(input: &Input<'_>, workload: &Workload<'_>, report: &mut Report) {
             }
             continue;
         };
+        if let [.., other, _] = input.near(workload, ("ConfigMap", name), |_| true)[..]
+            && other.value["data"] != config_map.value["data"]
+        {
+            let (other, used) = (&other.file.name, &config_map.file.name);
+            let reason = format!("whether {title} gets configmap/{name} of {other}: it was judged with that of {used}");
+            report.cannot_tell(Rule::MissingConfigKey, reason);
+        }
         let present = keys_of(&config_map.value);
         for (path, key) in keys.into_iter().filter(|(_, key)| present.iter().all(|present| present != key)) {
             let problem = Diagnostic::new(format!(
@@ -61,6 +70,8 @@ pub fn keys(input: &Input<'_>, workload: &Workload<'_>, report: &mut Report) {
             report.error(Rule::MissingConfigKey, workload.place(&path), problem);
         }
     }
+
+    unmounted(workload, report);
 
     // A volume without `items` demands nothing, but CoreDNS does.
     let wanted = server.corefile_keys();
@@ -75,5 +86,30 @@ pub fn keys(input: &Input<'_>, workload: &Workload<'_>, report: &mut Report) {
         ))
         .help("add the key to the ConfigMap, or point -conf at one that it has");
         report.error(Rule::MissingConfigKey, workload.place(&format!("{}/args", server.container_path())), problem);
+    }
+}
+
+/// The stock image holds no Corefile. One that a patch would add to is not judged.
+fn unmounted(workload: &Workload<'_>, report: &mut Report) {
+    let (server, container) = (&workload.server, workload.server.container());
+    let (path, mounts) = (server.corefile_path(), list_at(container, "volumeMounts"));
+    let is_plain = container["command"].is_null() && container["workingDir"].is_null();
+    // The folder in which it starts differs between releases.
+    let places =
+        ["/", "/home/nonroot"].map(|dir| Path::new(dir).join(path.as_deref().unwrap_or(Path::new("Corefile"))));
+    let is_mounted = mounts.iter().any(|mount| places.iter().any(|it| it.starts_with(text_at(mount, "mountPath"))));
+    let is_known = !places[0].to_string_lossy().contains('$') && !mounts.is_empty() && !server.mounts().is_empty();
+    if workload.is_stock() && is_plain && is_known && !is_mounted {
+        let problem = Diagnostic::new(format!(
+            "{} reads {}, and no volume is mounted there",
+            workload.title(),
+            places[0].display()
+        ))
+        .help("give `-conf` the path at which the Corefile is mounted");
+        report.error(
+            Rule::MissingConfigKey,
+            workload.place(&format!("{}/volumeMounts", server.container_path())),
+            problem,
+        );
     }
 }

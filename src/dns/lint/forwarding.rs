@@ -1,13 +1,13 @@
 //! The rules on where queries are sent on to.
 
 use std::collections::HashMap;
-use std::net::{IpAddr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
-use super::chain::zones_of;
+use super::chain::{block_for, cluster_domain, is_literal, zones_of};
 use super::input::{Input, Workload};
 use super::report::{Report, Rule};
 use super::texts::Corefile;
-use crate::dns::corefile::{Loaded, Server, Setting, is_within, origins};
+use crate::dns::corefile::{Loaded, Setting, is_within, origins};
 use crate::dns::manifest::dns::POD;
 use crate::dns::manifest::{self, text_at};
 use crate::model::Diagnostic;
@@ -20,23 +20,27 @@ fn targets(forward: &Setting) -> impl Iterator<Item = &str> {
     forward.arguments.iter().skip(1).map(|target| target.trim_start_matches("dns://"))
 }
 
-/// The block that gets a name, among those on a port.
-fn block_for<'a>(loaded: &'a Loaded, name: &str, port: u16) -> Option<&'a Server> {
-    let zones = loaded.servers.iter().flat_map(|server| server.zones.iter().map(move |zone| (server, zone)));
-    let fitting = zones.filter(|(_, zone)| zone.port == Some(port) && is_within(name, &zone.name.to_lowercase()));
-    fitting.max_by_key(|(_, zone)| zone.name.len()).map(|(server, _)| server)
-}
-
 pub fn to_itself(input: &Input<'_>, corefile: &Corefile<'_>, report: &mut Report) {
     let services = corefile.reader.map(|reader| input.services(reader)).unwrap_or_default();
-    let own_addresses: Vec<IpAddr> =
+    let mut own_addresses: Vec<IpAddr> =
         services.iter().filter_map(|it| text_at(&it.value, "spec/clusterIP").parse().ok()).collect();
+    own_addresses.extend(services.iter().flat_map(|it| manifest::addresses(&it.value, "spec/clusterIPs")));
+    // The Service leads to port 53, if that is among them.
+    let mut served: Vec<u16> =
+        corefile.loaded.servers.iter().flat_map(|it| &it.zones).filter_map(|it| it.port).collect();
+    if served.contains(&53) {
+        served = vec![53];
+    }
     let is_on_host = corefile.reader.is_some_and(|reader| reader.server.pod()["hostNetwork"] == true);
-    // A rewritten name may be meant to come round again, and the block of a fragment is not known.
-    for server in corefile.loaded.servers.iter().filter(|it| !corefile.is_import && it.uses("rewrite").next().is_none())
-    {
+    // The block of a fragment is not known.
+    for server in corefile.loaded.servers.iter().filter(|_| !corefile.is_import) {
         let binds: Vec<IpAddr> = server.binds().filter_map(|address| address.parse().ok()).collect();
-        for forward in server.uses("forward") {
+        let is_everywhere =
+            server.binds().next().is_none() && !server.is_open || binds.iter().any(IpAddr::is_unspecified);
+        // A rewritten name may be meant to come round again, to another block.
+        let may_leave =
+            |forward: &&Setting| server.uses("rewrite").next().is_some() && zones_of(forward, server) != ["."];
+        for forward in server.uses("forward").filter(|forward| !may_leave(forward)) {
             let gets_it = |port| {
                 let mut zones = zones_of(forward, server).into_iter();
                 zones.any(|zone| {
@@ -47,10 +51,11 @@ pub fn to_itself(input: &Input<'_>, corefile: &Corefile<'_>, report: &mut Report
                 let Ok(target) = target.parse().or_else(|_| target.parse().map(|ip| SocketAddr::new(ip, 53))) else {
                     return false;
                 };
+                // A node's own resolver may have another address of the loopback to itself.
                 let is_local =
-                    target.ip().is_loopback() && !is_on_host && server.binds().next().is_none() && !server.is_open;
+                    is_everywhere && target.ip().is_loopback() && (!is_on_host || target.ip() == Ipv4Addr::LOCALHOST);
                 let is_service = own_addresses.contains(&target.ip()) && target.port() == 53;
-                is_service && server.zones.iter().filter_map(|zone| zone.port).any(gets_it)
+                is_service && served.iter().copied().any(gets_it)
                     || (is_local || binds.contains(&target.ip())) && gets_it(target.port())
             };
             if let Some(target) = targets(forward).find(comes_back) {
@@ -69,12 +74,16 @@ pub fn to_itself(input: &Input<'_>, corefile: &Corefile<'_>, report: &mut Report
         let labels = &service.value["metadata"]["labels"];
         manifest::name(&service.value) == "kube-dns"
             || labels["k8s-app"] == "kube-dns"
-            || !labels["kubernetes.io/cluster-service"].is_null()
+            || labels["kubernetes.io/cluster-service"] == "true"
     });
     let asks_the_pods = corefile.loaded.uses("forward").flat_map(targets).any(|target| target == RESOLV_CONF);
-    if let Some(reader) = corefile.reader.filter(|it| is_the_clusters && asks_the_pods && is_given_cluster_dns(it)) {
+    let is_given_itself = |workload: &Workload<'_>| {
+        let named = manifest::addresses(workload.server.pod(), "dnsConfig/nameservers");
+        is_the_clusters && is_given_cluster_dns(workload) || named.iter().any(|it| own_addresses.contains(it))
+    };
+    if let Some(reader) = corefile.reader.filter(|it| asks_the_pods && is_given_itself(it)) {
         let problem = Diagnostic::new(format!(
-            "{} forwards to its {RESOLV_CONF}, which by its dnsPolicy names the cluster's DNS: itself",
+            "{} forwards to its {RESOLV_CONF}, which by its dnsPolicy or dnsConfig names the cluster's DNS: itself",
             reader.title()
         ));
         report.error(
@@ -117,6 +126,7 @@ fn own_names(loaded: &Loaded) -> Vec<(String, &str)> {
                     origins(&[name.trim_start_matches('.').to_owned()], server)
                 }
                 ("forward", [_, RESOLV_CONF]) => Vec::new(),
+                ("kubernetes", _) => cluster_domain(plugin, server).into_iter().collect(),
                 ("forward" | "template" | "file" | "k8s_external", _) => zones_of(plugin, server),
                 _ => Vec::new(),
             };
@@ -141,15 +151,20 @@ pub fn past_the_central_server(
     let is_central = |corefile: &&&Corefile<'_>| !corefile.is_node_local();
     let others = input.positions_near(reader, ("server", ""), |other| other["kind"] != "DaemonSet");
     for central in others.iter().filter_map(|position| read.get(position)).filter(is_central) {
+        let to_all = central.loaded.uses("forward").filter(|forward| forward.argument(0) == ".");
+        let upstreams: Vec<&str> = to_all.flat_map(targets).chain([RESOLV_CONF, UPSTREAM_SERVERS]).collect();
         let bypasses = |(name, plugin): (String, &str)| {
             let block = block_for(&cache.loaded, &name, 53)
                 .filter(|it| !it.is_open && (plugin == "forward" || it.uses(plugin).next().is_none()))?;
             let forward =
                 block.uses("forward").find(|it| zones_of(it, block).iter().any(|zone| is_within(&name, zone)))?;
-            let is_upstream = targets(forward).all(|target| [RESOLV_CONF, UPSTREAM_SERVERS].contains(&target));
+            let is_upstream = targets(forward).all(|target| upstreams.contains(&target));
             is_upstream.then(|| (format!("{name} upstream, past the `{plugin}` of {}", central.title()), forward.at))
         };
-        if let Some((how, at)) = own_names(&central.loaded).into_iter().find_map(bypasses) {
+        let is_open = cache.loaded.servers.iter().flat_map(|it| &it.zones).any(|zone| !is_literal(&zone.name));
+        let mut names =
+            own_names(&central.loaded).into_iter().filter(|(_, plugin)| !is_open || *plugin != "kubernetes");
+        if let Some((how, at)) = names.find_map(bypasses) {
             let problem = Diagnostic::new(format!("the node's cache sends {how}: no pod gets that answer")).help(
                 "give the cache a server block for that zone, which forwards to the cluster's DNS with `force_tcp`",
             );

@@ -7,13 +7,14 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use super::nearness::Nearness;
+use super::nearness::{Nearness, keep_namesakes};
 use super::options::Options;
 use super::report::Place;
 use crate::dns::corefile::Version;
 use crate::dns::manifest::dns::{self, Program, Server};
 use crate::dns::manifest::{self, File, Kind, Object, list_at, text_at};
 use crate::model::Diagnostics;
+use crate::model::yaml::Node;
 
 /// The kinds that some rule reads.
 const KINDS: [&str; 10] = [
@@ -77,12 +78,14 @@ pub fn mentions_dns(text: &str) -> bool {
     WORDS.is_match(text)
 }
 
-fn is_wanted(kind: &str) -> bool {
-    KINDS.iter().chain(&RENDERED_ELSEWHERE).any(|wanted| wanted.eq_ignore_ascii_case(kind))
-}
-
-fn is_dns_pod(object: &Value) -> bool {
-    object["kind"] == "Pod" && list_at(object, "spec/containers").iter().any(|it| dns::program_of(it).is_some())
+fn is_wanted(kind: &str, object: &Node) -> bool {
+    match kind {
+        // They are most of a cluster's dump.
+        "Pod" => object.get("spec").is_some_and(|spec| {
+            list_at(&spec.to_json(), "containers").iter().any(|container| dns::program_of(container).is_some())
+        }),
+        _ => KINDS.iter().chain(&RENDERED_ELSEWHERE).any(|wanted| wanted.eq_ignore_ascii_case(kind)),
+    }
 }
 
 impl<'a> Input<'a> {
@@ -95,8 +98,7 @@ impl<'a> Input<'a> {
             let problem = match file.kind() {
                 Kind::Manifest => match file.objects_of(is_wanted) {
                     Ok(own) => {
-                        let is_kept = |it: &Object<'_>| it.value["kind"] != "Pod" || is_dns_pod(&it.value);
-                        objects.extend(own.into_iter().filter(is_kept));
+                        objects.extend(own);
                         None
                     }
                     Err(problem) => Some(problem).filter(|_| is_named || mentions_dns(&file.text)),
@@ -142,7 +144,7 @@ impl<'a> Input<'a> {
     }
 
     pub fn has_dns_pod(&self) -> bool {
-        self.objects.iter().any(|object| is_dns_pod(&object.value))
+        self.objects.iter().any(|object| object.value["kind"] == "Pod")
     }
 
     pub fn workloads(&self) -> Vec<Workload<'_>> {
@@ -191,11 +193,21 @@ impl<'a> Input<'a> {
         key: (&str, &str),
         wanted: impl Fn(&Value) -> bool,
     ) -> impl Iterator<Item = Vec<usize>> {
-        self.nearness.rings(&self.objects, workload.position, key).map(move |mut ring| {
+        let position = workload.position;
+        self.nearness.rings(&self.objects, position, key).map(move |mut ring| {
             ring.retain(|at| wanted(&self.objects[*at].value));
+            keep_namesakes(&self.objects, position, &mut ring);
             self.used.borrow_mut().extend(&ring);
             ring
         })
+    }
+
+    /// The objects of the workload's own file, whatever their namespace.
+    pub fn beside(&self, workload: &Workload<'_>) -> impl Iterator<Item = &Object<'a>> {
+        let (before, after) = self.objects.split_at(workload.position);
+        let file = after[0].file;
+        let is_there = move |object: &&Object<'a>| std::ptr::eq(object.file, file);
+        before.iter().rev().take_while(is_there).chain(after.iter().take_while(is_there))
     }
 
     /// Of several with one name, the last would be applied last.

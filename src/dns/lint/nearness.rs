@@ -24,6 +24,23 @@ pub fn folder(file: &str) -> &Path {
     Path::new(file).parent().unwrap_or(Path::new(""))
 }
 
+/// Each with its position among all of the Service's ports.
+pub fn dns_ports(service: &Value) -> impl Iterator<Item = (usize, &Value)> {
+    list_at(service, "spec/ports").iter().enumerate().filter(|(_, port)| port["port"] == 53 || port["port"] == "53")
+}
+
+/// Of objects with one name, keeps those whose files' names are most like the workload's, as `cm-prod.yaml` is like `prod.yaml`.
+pub fn keep_namesakes(objects: &[Object<'_>], workload: usize, found: &mut Vec<usize>) {
+    let words = |at: usize| objects[at].file.name.split(|it: char| !it.is_alphanumeric()).collect::<HashSet<_>>();
+    let (own, mut best) = (words(workload), HashMap::new());
+    let likeness = |at: usize| words(at).intersection(&own).count();
+    for at in found.iter().copied() {
+        let best = best.entry(manifest::name(&objects[at].value)).or_insert(0);
+        *best = likeness(at).max(*best);
+    }
+    found.retain(|at| likeness(*at) == best[manifest::name(&objects[*at].value)]);
+}
+
 /// The kinds under which an object is found, each with a key and a namespace, which is empty if any will do.
 fn entries(object: &Value, is_server: bool) -> Vec<(&'static str, String, &str)> {
     let (name, namespace) = (manifest::name(object).to_owned(), text_at(object, "metadata/namespace"));
@@ -31,7 +48,7 @@ fn entries(object: &Value, is_server: bool) -> Vec<(&'static str, String, &str)>
         "ConfigMap" => vec![("ConfigMap", name, namespace)],
         "ClusterRole" => vec![("ClusterRole", name, "")],
         "PodDisruptionBudget" => vec![("PodDisruptionBudget", String::new(), namespace)],
-        "Service" if list_at(object, "spec/ports").iter().any(|port| port["port"] == 53 || port["port"] == "53") => {
+        "Service" if name == "kube-dns" || dns_ports(object).next().is_some() => {
             vec![("Service", String::new(), namespace)]
         }
         "HorizontalPodAutoscaler" => {

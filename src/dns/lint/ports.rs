@@ -5,6 +5,7 @@ use std::net::IpAddr;
 use serde_json::Value;
 
 use super::input::{Input, Workload};
+use super::nearness::dns_ports;
 use super::report::{Place, Report, Rule, Severity};
 use super::texts::Corefile;
 use crate::dns::corefile::{Loaded, Version};
@@ -12,12 +13,24 @@ use crate::dns::manifest::dns::{self, Program};
 use crate::dns::manifest::{self, Object, list_at, text_at};
 use crate::model::{Diagnostic, text};
 
-/// The plugins that serve a probe's path, with the port that they take by default.
-const ENDPOINTS: [(&str, &str, u64); 2] = [("/health", "health", 8080), ("/ready", "ready", 8181)];
+/// The plugins that serve HTTP, each with its path and the address that it takes by default.
+const ENDPOINTS: [(&str, &str, &str); 4] = [
+    ("health", "/health", ":8080"),
+    ("ready", "/ready", ":8181"),
+    ("prometheus", "/metrics", "localhost:9153"),
+    ("pprof", "/debug/pprof/", "localhost:6053"),
+];
+
+struct Endpoint {
+    plugin: &'static str,
+    path: &'static str,
+    port: u64,
+    is_loopback: bool,
+}
 
 struct Subject<'a> {
     workload: &'a Workload<'a>,
-    /// `None` unless CoreDNS is the pod's only program, and all of its Corefile has been read.
+    /// `None` unless all of its Corefile has been read.
     loaded: Option<&'a Loaded>,
     title: String,
 }
@@ -26,8 +39,7 @@ pub fn lint(input: &Input<'_>, workload: &Workload<'_>, corefile: Option<&Corefi
     if workload.server.program != Program::CoreDns {
         return;
     }
-    let is_alone = list_at(workload.server.pod(), "containers").len() == 1;
-    let loaded = corefile.map(|corefile| &corefile.loaded).filter(|loaded| is_alone && loaded.is_whole());
+    let loaded = corefile.map(|corefile| &corefile.loaded).filter(|loaded| loaded.is_whole());
     let subject = Subject { workload, loaded, title: workload.title() };
     subject.probes(report);
     subject.capability(report);
@@ -43,18 +55,53 @@ pub fn lint(input: &Input<'_>, workload: &Workload<'_>, corefile: Option<&Corefi
 }
 
 fn protocol(port: &Value) -> &str {
-    port["protocol"].as_str().unwrap_or("TCP")
+    port["protocol"].as_str().filter(|name| !name.is_empty()).unwrap_or("TCP")
 }
 
-fn dns_ports(service: &Value) -> impl Iterator<Item = (usize, &Value)> {
-    list_at(service, "spec/ports").iter().enumerate().filter(|(_, port)| port["port"] == 53 || port["port"] == "53")
+fn is_loopback(address: &str) -> bool {
+    ["lo", "localhost"].contains(&address)
+        || address.trim_matches(['[', ']']).parse().is_ok_and(|it: IpAddr| it.is_loopback())
+}
+
+/// `None` if a port is not known.
+fn endpoints(loaded: &Loaded) -> Option<Vec<Endpoint>> {
+    let uses = ENDPOINTS.into_iter().flat_map(|known| loaded.uses(known.0).map(move |setting| (known, setting)));
+    uses.map(|((plugin, path, usual), setting)| {
+        let (host, port) = setting.arguments.first().map_or(usual, String::as_str).rsplit_once(':')?;
+        Some(Endpoint { plugin, path, port: port.parse().ok()?, is_loopback: is_loopback(host) })
+    })
+    .collect()
 }
 
 impl Subject<'_> {
     /// Nothing leads to the workload. That is a mistake if a Service beside it leads nowhere.
     fn selector(&self, input: &Input<'_>, report: &mut Report) {
         let labels = dns::pod_labels(self.workload.server.workload);
-        for service in input.near(self.workload, ("Service", ""), dns::is_service) {
+        let is_named = |service: &Value| service["kind"] == "Service" && manifest::name(service) == "kube-dns";
+        let is_sure = |service: &Value| service["spec"]["selector"].as_object().is_some_and(|it| !it.is_empty());
+        for service in input.near(self.workload, ("Service", ""), |service| is_named(service) && !is_sure(service)) {
+            let problem =
+                Diagnostic::new("service/kube-dns has no selector, and so no endpoints unless something writes them");
+            report.warn(
+                Rule::ServiceSelector,
+                Place::of(service, "spec"),
+                problem.help("select the labels of the pods"),
+            );
+        }
+        for service in input.beside(self.workload).filter(|it| is_named(&it.value) && is_sure(&it.value)) {
+            let selects =
+                service.value["spec"]["selector"].as_object().into_iter().flatten().all(|(key, it)| labels[key] == *it);
+            if selects && !manifest::share_namespace(&service.value, self.workload.server.workload) {
+                let problem = Diagnostic::new(format!(
+                    "service/kube-dns is in another namespace than {}, and does not reach it",
+                    self.title
+                ));
+                report.warn(Rule::ServiceSelector, Place::of(service, "metadata"), problem.help("put both into one"));
+            }
+        }
+        // That of a node's cache may well lead to the provider's servers.
+        let is_own = |service: &Value| dns::is_service(service) && !manifest::name(service).contains("upstream");
+        for service in input.near(self.workload, ("Service", ""), is_own) {
             if input.near(self.workload, ("server", ""), |other| dns::leads_to(&service.value, other)).is_empty() {
                 let (selector, title) = (&service.value["spec"]["selector"], manifest::title(&service.value));
                 let problem = Diagnostic::new(format!(
@@ -96,7 +143,6 @@ impl Subject<'_> {
     /// The ports at which the pod's own address answers DNS, if they are known.
     fn listeners(&self) -> Option<Vec<u64>> {
         let loaded = self.loaded.filter(|loaded| loaded.unread.iter().all(|(_, pattern)| pattern.contains('*')))?;
-        let is_loopback = |address: &str| address == "lo" || address.parse().is_ok_and(|it: IpAddr| it.is_loopback());
         let reachable = loaded.servers.iter().filter(|it| it.binds().next().is_none() || !it.binds().all(is_loopback));
         let zones = reachable.flat_map(|server| &server.zones).filter(|zone| zone.transport == "dns");
         let ports: Option<std::collections::BTreeSet<u64>> = zones.map(|zone| zone.port.map(u64::from)).collect();
@@ -109,13 +155,20 @@ impl Subject<'_> {
     fn target_ports(&self, service: &Object<'_>, report: &mut Report) {
         let (name, title) = (manifest::title(&service.value), &self.title);
         for (index, port) in dns_ports(&service.value) {
-            let (target, protocol) = (port.get("targetPort").unwrap_or(&port["port"]), protocol(port));
+            let (target, protocol) = (
+                port.get("targetPort").filter(|it| **it != 0 && **it != "" && !it.is_null()).unwrap_or(&port["port"]),
+                protocol(port),
+            );
             let problem = match (self.number(target, protocol), self.listeners()) {
-                (None, _) if target.as_str().is_some_and(|name| name.starts_with(char::is_lowercase)) => {
+                (None, _)
+                    if target
+                        .as_str()
+                        .is_some_and(|name| name.starts_with(char::is_lowercase) || name.parse::<u16>().is_ok()) =>
+                {
                     Diagnostic::new(format!(
                         "{name} sends {protocol} to the port {target}, and {title} has no {protocol} port of that name"
                     ))
-                    .help("name a port of the container, or write its number")
+                    .help("name a port of the container, or write its number without quotes")
                 }
                 (Some(number), Some(listeners)) if !listeners.contains(&number) => {
                     let known =
@@ -127,47 +180,94 @@ impl Subject<'_> {
                 }
                 _ => continue,
             };
-            report.error(Rule::ServicePort, Place::of(service, &format!("spec/ports/{index}/targetPort")), problem);
+            let Some(severity) = self.severity(self.number(target, protocol)) else { continue };
+            report.add(
+                severity,
+                Rule::ServicePort,
+                Place::of(service, &format!("spec/ports/{index}/targetPort")),
+                problem,
+            );
             return;
+        }
+    }
+
+    /// Of a port at which CoreDNS does not listen. Another container may, and it need not declare that.
+    fn severity(&self, port: Option<u64>) -> Option<Severity> {
+        let server = &self.workload.server;
+        let beside = list_at(server.pod(), "initContainers").iter().filter(|it| it["restartPolicy"] == "Always");
+        let others: Vec<&Value> = list_at(server.pod(), "containers")
+            .iter()
+            .chain(beside)
+            .filter(|it| !std::ptr::eq(*it, server.container()))
+            .collect();
+        match port {
+            Some(port) if others.iter().flat_map(|it| list_at(it, "ports")).any(|it| it["containerPort"] == port) => {
+                None
+            }
+            Some(_) if !others.is_empty() => Some(Severity::Warning),
+            _ => Some(Severity::Error),
         }
     }
 
     fn probes(&self, report: &mut Report) {
         let (server, Some(loaded)) = (&self.workload.server, self.loaded) else { return };
+        let Some(served) = endpoints(loaded) else { return };
         for probe in ["startupProbe", "livenessProbe", "readinessProbe"] {
-            let asked = &server.container()[probe]["httpGet"];
-            let Some((path, plugin, usual)) = ENDPOINTS.into_iter().find(|(path, ..)| asked["path"] == *path) else {
+            let Some(asked) = ["httpGet", "tcpSocket"].iter().find_map(|how| server.container()[probe].get(how)) else {
                 continue;
             };
-            let port_of = |listener: &str| {
-                if listener.is_empty() { Some(usual) } else { listener.rsplit(':').next()?.parse().ok() }
-            };
-            let Some(served) = loaded.uses(plugin).map(|it| port_of(it.argument(0))).collect::<Option<Vec<u64>>>()
-            else {
-                continue;
-            };
-            let (port, title) = (&asked["port"], &self.title);
+            let (port, number) = (&asked["port"], self.number(&asked["port"], "TCP"));
+            let is_blank = number.is_none() && !port.as_str().is_some_and(|name| name.starts_with(char::is_lowercase));
+            let is_http = server.container()[probe]["httpGet"].is_object();
+            let (Some(severity), false) = (self.severity(number), is_blank) else { continue };
+            let Some((cause, fix, lacks_ready)) = self.obstacle(asked, is_http, loaded, &served) else { continue };
             let effect =
                 if probe == "readinessProbe" { "no pod gets ready" } else { "each pod is killed again and again" };
-            let (rule, problem) = match served.first() {
-                None if loaded.is_open() => continue,
-                None => (
-                    if probe == "readinessProbe" { Rule::NoReadinessProbe } else { Rule::ProbePort },
-                    Diagnostic::new(format!("{title} probes {path}, which nothing serves: {effect}"))
-                        .help(format!("add `{plugin}` to the Corefile")),
-                ),
-                Some(_) if self.number(port, "TCP").is_some_and(|number| served.contains(&number)) => continue,
-                Some(_) if port.as_str().is_some_and(|name| !name.starts_with(char::is_lowercase)) => continue,
-                Some(own) => (
-                    Rule::ProbePort,
-                    Diagnostic::new(format!(
-                        "{title} probes {path} on port {port}, and `{plugin}` serves it on {own}: {effect}"
-                    ))
-                    .help(format!("probe port {own}")),
-                ),
-            };
-            report.error(rule, self.workload.place(&format!("{}/{probe}", server.container_path())), problem);
+            let rule = if lacks_ready && probe == "readinessProbe" { Rule::NoReadinessProbe } else { Rule::ProbePort };
+            let problem = Diagnostic::new(format!("{} probes {cause}: {effect}", self.title)).help(fix);
+            report.add(severity, rule, self.workload.place(&format!("{}/{probe}", server.container_path())), problem);
         }
+    }
+
+    /// Why a probe never passes, the remedy, and whether it is a plugin that is lacking.
+    fn obstacle(
+        &self,
+        asked: &Value,
+        is_http: bool,
+        loaded: &Loaded,
+        served: &[Endpoint],
+    ) -> Option<(String, String, bool)> {
+        let (port, number) = (&asked["port"], self.number(&asked["port"], "TCP"));
+        let path = format!("/{}", text_at(asked, "path").split('?').next().unwrap_or_default().trim_start_matches('/'));
+        let mut there = served.iter().filter(|it| Some(it.port) == number);
+        let there = there.clone().find(|it| it.path == path).or(there.next());
+        let meant = ENDPOINTS[..2].iter().find(|(_, own, _)| is_http && *own == path);
+        let (cause, fix) = match (there, meant) {
+            (_, Some((plugin, ..))) if served.iter().all(|it| it.plugin != *plugin) => {
+                let said = (format!("{path}, which nothing serves"), format!("add `{plugin}` to the Corefile"), true);
+                return (!loaded.is_open()).then_some(said);
+            }
+            (_, Some((plugin, ..))) if there.is_none_or(|it| it.plugin != *plugin) => {
+                let own = served.iter().find(|it| it.plugin == *plugin)?.port;
+                (format!("{path} on port {port}, and `{plugin}` serves it on {own}"), format!("probe port {own}"))
+            }
+            (Some(Endpoint { plugin, port, is_loopback: true, .. }), _) if asked["host"].is_null() => {
+                (format!("the pod's address, and `{plugin}` listens on loopback"), format!("write `{plugin} :{port}`"))
+            }
+            (Some(Endpoint { plugin, .. }), Some(_)) if asked["scheme"] == "HTTPS" => {
+                (format!("over HTTPS, which `{plugin}` does not speak"), "remove `scheme`".to_owned())
+            }
+            (Some(it), None) if is_http && it.plugin != "pprof" && path != it.path => {
+                (format!("{path}, and `{}` serves only {}", it.plugin, it.path), format!("probe {}", it.path))
+            }
+            (None, None) if !loaded.is_open() && self.workload.is_stock() && asked["host"].is_null() => {
+                let mut zones = loaded.servers.iter().flat_map(|server| &server.zones);
+                zones.all(|zone| zone.port.is_some_and(|own| Some(own.into()) != number)).then_some(())?;
+                (format!("port {port}, on which nothing listens"), "probe the port of `health` or `ready`".to_owned())
+            }
+            _ => return None,
+        };
+        Some((cause, fix, false))
     }
 
     fn capability(&self, report: &mut Report) {

@@ -25,12 +25,7 @@ pub fn lameduck(corefile: &Corefile<'_>, report: &mut Report) {
     let times = || loaded.uses("health").filter_map(|health| Some(duration(health.option("lameduck")?.argument(0))));
     let hook = corefile.reader.map_or(&Value::Null, |reader| &reader.server.container()["lifecycle"]["preStop"]);
     if let Some(reader) = corefile.reader {
-        grace_period(
-            reader,
-            times().flatten().fold(0.0, f64::max),
-            hook["sleep"]["seconds"].as_f64().unwrap_or(0.0),
-            report,
-        );
+        grace_period(reader, times().flatten().fold(0.0, f64::max), sleep_of(hook).unwrap_or(0.0), report);
     }
     if times().any(|time| time != Some(0.0)) || hook.is_object() {
         return;
@@ -46,6 +41,12 @@ pub fn lameduck(corefile: &Corefile<'_>, report: &mut Report) {
         "give health a block with `lameduck 35s`, which outlasts conntrack's entries, and the pod `terminationGracePeriodSeconds: 45`",
     );
     report.warn(Rule::NoLameduck, corefile.place(health.or(kubernetes).map_or(At::default(), |it| it.at)), problem);
+}
+
+fn sleep_of(hook: &Value) -> Option<f64> {
+    let words = list_at(hook, "exec/command").iter().filter_map(Value::as_str).flat_map(|it| it.split([' ', ';']));
+    let mut rest = words.skip_while(|word| word.rsplit('/').next() != Some("sleep"));
+    hook["sleep"]["seconds"].as_f64().or_else(|| rest.nth(1)?.trim_end_matches('s').parse().ok())
 }
 
 fn grace_period(workload: &Workload<'_>, lameduck: f64, hook: f64, report: &mut Report) {

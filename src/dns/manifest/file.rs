@@ -102,14 +102,15 @@ impl File {
         self.read(None)
     }
 
-    /// Those of some kinds. Nothing else need be an object at all, and none of it is kept while the rest is read.
-    pub fn objects_of(&self, is_wanted: fn(&str) -> bool) -> Result<Vec<Object<'_>>, Diagnostic> {
+    /// Those that are wanted, by their kind and their content. Nothing else need be an object at all, and none of it is kept while the rest is read.
+    pub fn objects_of(&self, is_wanted: fn(&str, &Node) -> bool) -> Result<Vec<Object<'_>>, Diagnostic> {
         self.read(Some(is_wanted))
     }
 
     fn read(&self, kinds: Kinds) -> Result<Vec<Object<'_>>, Diagnostic> {
-        let is_kept =
-            |node: &Node| kinds.is_none_or(|is_wanted| is_wanted(kind_of(node)) || kind_of(node).ends_with("List"));
+        let is_kept = |node: &Node| {
+            kinds.is_none_or(|is_wanted| is_wanted(kind_of(node), node) || kind_of(node).ends_with("List"))
+        };
         let read = || {
             let (mut objects, lines) = (Vec::new(), self.text.lines().collect());
             for mut document in documents(&placeholder_syntax::mask(&self.text), &is_kept)? {
@@ -133,11 +134,14 @@ impl File {
             yaml::Value::List(items) => {
                 items.into_iter().try_for_each(|item| self.collect(item, kinds, lines, objects))
             }
-            yaml::Value::Map(entries) if is_list => {
+            yaml::Value::Map(mut entries) if is_list => {
+                name_kinds(&mut entries);
                 let mut lists = entries.into_iter().filter(|entry| entry.key == "items" && !entry.node.is_null());
                 lists.try_for_each(|entry| self.collect(entry.node, kinds, lines, objects))
             }
-            _ if kinds.is_some_and(|is_wanted| !is_wanted(kind_of(&node)) || node.get("metadata").is_none()) => Ok(()),
+            _ if kinds.is_some_and(|is_wanted| !is_wanted(kind_of(&node), &node) || node.get("metadata").is_none()) => {
+                Ok(())
+            }
             _ => {
                 let value = node.to_json();
                 validate_object(&value).map_err(|problem| problem.at(node.mark))?;
@@ -149,7 +153,26 @@ impl File {
 }
 
 /// Which kinds of objects are wanted, unless all are.
-type Kinds = Option<fn(&str) -> bool>;
+type Kinds = Option<fn(&str, &Node) -> bool>;
+
+/// The items of the API's own lists, such as a ConfigMapList, do not repeat its version and their kind.
+fn name_kinds(list: &mut [yaml::Entry]) {
+    let mut head: Vec<_> = list.iter().filter(|it| ["apiVersion", "kind"].contains(&&*it.key)).cloned().collect();
+    for entry in &mut head {
+        if let yaml::Value::Scalar { text, .. } = &mut entry.node.value {
+            *text = text.trim_end_matches("List").to_owned();
+        }
+    }
+    let Some(yaml::Value::List(items)) = list.iter_mut().find(|it| it.key == "items").map(|it| &mut it.node.value)
+    else {
+        return;
+    };
+    for item in items.iter_mut().filter(|item| item.get("kind").is_none() && item.get("apiVersion").is_none()) {
+        if let yaml::Value::Map(own) = &mut item.value {
+            own.extend_from_slice(&head);
+        }
+    }
+}
 
 fn kind_of(node: &Node) -> &str {
     node.get("kind").and_then(Node::text).unwrap_or_default()

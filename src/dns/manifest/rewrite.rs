@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{File, Object, name};
 use crate::model::yaml;
 
-/// A Corefile that a ConfigMap holds.
+/// A Corefile that a ConfigMap holds, or a file that one imports.
 pub struct Held<'a> {
     pub object: &'a Object<'a>,
     pub key: &'a str,
@@ -18,7 +18,9 @@ impl<'a> Held<'a> {
         for object in objects.iter().filter(|object| object.value["kind"] == "ConfigMap") {
             let data = object.value["data"].as_object().into_iter().flatten();
             let is_one = |key: &str| {
-                key.starts_with("Corefile") || key.ends_with(".server") && name(&object.value).contains("dns")
+                key.starts_with("Corefile")
+                    || [".server", ".override"].iter().any(|end| key.ends_with(end))
+                        && name(&object.value).contains("dns")
             };
             all.extend(
                 data.filter(|(key, _)| is_one(key))

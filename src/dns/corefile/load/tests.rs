@@ -32,6 +32,7 @@ fn refusals(text: &str, version: &str) -> Vec<String> {
 #[case::rewrite_in_a_block(". {;rewrite stop {;name regex (.*)\\.a {1}.b;answer name (.*)\\.b {1}.a;};}")]
 #[case::snippet_in_a_plugin("(o) {;force_tcp;};. {;forward . ::1 {;import o;};}")]
 #[case::block_without_a_zone("{;cache soon {;nothing;};}")]
+#[case::folder_among_the_upstreams(". {;forward a . ::1;}")]
 #[case::unused_snippet("(o) {;nothing;};. {;}")]
 fn what_only_looks_wrong_loads(#[case] text: &str) {
     assert_eq!(refusals(text, "1.13.1"), [""; 0]);

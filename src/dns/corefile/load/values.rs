@@ -71,7 +71,10 @@ pub(super) fn is_name(name: &str) -> bool {
 /// Whether it exists is not known. A name that could as well be a host's is not taken for one.
 fn is_file(word: &str) -> bool {
     let is_range = word.parse::<IpNet>().is_ok();
-    word.contains('/') && !is_range || [".conf", ".pem", ".crt", ".key", ".cert"].iter().any(|end| word.ends_with(end))
+    // A folder reads as an empty file.
+    word == "."
+        || word.contains('/') && !is_range
+        || [".conf", ".pem", ".crt", ".key", ".cert"].iter().any(|end| word.ends_with(end))
 }
 
 fn is_host_name(name: &str) -> bool {
