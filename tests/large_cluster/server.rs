@@ -204,12 +204,14 @@ impl Server {
         let mut shipper = Command::new(BINARY);
         shipper.args(["agent", "ship"]).arg(self.store().samples.join(pod));
         let mut shipper = shipper.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let (mut stdin, mut stdout, mut buffer) = (shipper.stdin.take()?, shipper.stdout.take()?, [0; 4096]);
+        let (mut stdin, mut stdout, mut buffer) =
+            (shipper.stdin.take().unwrap(), shipper.stdout.take().unwrap(), [0; 4096]);
         thread::spawn(move || while stdout.read(&mut buffer).is_ok_and(|n| n > 0 && say(&buffer[..n]).is_some()) {});
         while let Ok(message) = input.read() {
             stdin.write_all(message.into_data().get(1..).unwrap_or_default()).ok();
         }
-        shipper.kill().and_then(|()| shipper.wait()).ok().map(drop)
+        shipper.kill().ok();
+        shipper.wait().ok().map(drop)
     }
 }
 

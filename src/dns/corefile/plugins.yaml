@@ -7,10 +7,10 @@ plugins:
     args: "[WORD...]"
     anyCase: true
     options:
-      allow: &policy "[~type TYPE|*... | ~net NETWORK|*...]..."
+      allow: &policy "[~type TYPE... | ~net NETWORK... | ~type|~net [TYPE|NETWORK...] * [WORD...]]..."
       block: *policy
-      filter: "[~type TYPE|*... | ~net NETWORK|*...]...; since 1.8.2"
-      drop: "[~type TYPE|*... | ~net NETWORK|*...]...; since 1.10.1"
+      filter: "[~type TYPE... | ~net NETWORK... | ~type|~net [TYPE|NETWORK...] * [WORD...]]...; since 1.8.2"
+      drop: "[~type TYPE... | ~net NETWORK... | ~type|~net [TYPE|NETWORK...] * [WORD...]]...; since 1.10.1"
   any: {since: 1.5.1}
   auto:
     args: "[WORD...]"
@@ -110,7 +110,7 @@ plugins:
   grpc_server: {since: 1.14.0}
   header:
     since: 1.8.5
-    args: "-"
+    args: "[WORD...]"
     uses: first
     anyCase: true
     needs: [query, response, set, clear]
@@ -192,7 +192,7 @@ plugins:
     uses: once
     options: {block: "[INTEGER]; since 1.5.0"}
   prometheus:
-    args: "[LISTENER]"
+    args: "[HOST:PORT]"
     uses: once
     options: {runtime_metrics: -; since 1.14.3, tls: WORD; since 1.14.3}
   proxy: {until: 1.5.0}
@@ -200,7 +200,7 @@ plugins:
   quic: {since: 1.12.2}
   ready:
     since: 1.5.0
-    args: "[LISTENER]"
+    args: "[HOST:PORT]"
     uses: once
     others: taken
     options: {monitor: until-ready|continuously; since 1.12.2}

@@ -10,6 +10,7 @@ mod nearness;
 mod options;
 mod permission;
 mod ports;
+mod probes;
 mod refusals;
 mod report;
 mod shutdown;
@@ -59,7 +60,10 @@ pub fn lint(files: &[File], options: &Options) -> Result<Report, Diagnostics> {
         config::keys(&input, workload, &mut report);
         availability::lint(&input, workload, own, &mut report);
         permission::endpoint_slices(&input, workload, own, &mut report);
-        ports::lint(&input, workload, own, &mut report);
+        if let Some(subject) = ports::Subject::of(workload, own) {
+            ports::lint(&input, &subject, own, &mut report);
+            subject.probes(&mut report);
+        }
         shutdown::tolerations(workload, &mut report);
         own.inspect(|own| forwarding::past_the_central_server(&input, own, &read, &mut report));
         if own.is_none() && workload.server.program != Program::Other {

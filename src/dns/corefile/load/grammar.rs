@@ -58,7 +58,7 @@ pub enum Uses {
     #[default]
     Many,
     Once,
-    /// Later ones are not read.
+    /// Those after the first that has what it needs are not read.
     First,
 }
 

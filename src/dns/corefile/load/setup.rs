@@ -115,7 +115,8 @@ impl Reader<'_> {
             if let Some(earlier) = uses.first() {
                 let (is_use, what) = (first.text == name, || format!("the plugin `{name}`"));
                 match plugin.uses {
-                    Uses::First => break,
+                    Uses::First if plugin.needs.is_empty() || uses.iter().any(|it| !it.options.is_empty()) => break,
+                    Uses::First => {}
                     _ if !is_use && plugin.args.is_none() => continue,
                     Uses::Once if is_use => self.object(first.at, what, Some(Reason::Repeated(earlier.at))),
                     // What is left of an earlier use counts as a new one.
@@ -197,7 +198,8 @@ impl Reader<'_> {
         let (plugin, has) = (self.plugin, |name: &&String| own.option(name).is_some());
         let names = |names: &[String], word| text::list(names.iter().map(|name| format!("`{name}`")), word);
         let is_reverse = |zone: &String| [".in-addr.arpa.", ".ip6.arpa."].iter().any(|end| zone.ends_with(end));
-        if !plugin.needs.is_empty() && !plugin.needs.iter().any(|name| has(&name)) {
+        let may_follow = plugin.uses == Uses::First && !self.cursor.rest.is_empty();
+        if !may_follow && !plugin.needs.is_empty() && !plugin.needs.iter().any(|name| has(&name)) {
             Some((
                 format!("without {}", names(&plugin.needs, "or")),
                 "add it in a block, or remove the plugin".to_owned(),

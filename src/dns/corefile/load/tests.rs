@@ -33,6 +33,10 @@ fn refusals(text: &str, version: &str) -> Vec<String> {
 #[case::snippet_in_a_plugin("(o) {;force_tcp;};. {;forward . ::1 {;import o;};}")]
 #[case::block_without_a_zone("{;cache soon {;nothing;};}")]
 #[case::folder_among_the_upstreams(". {;forward a . ::1;}")]
+#[case::first_use_with_a_block(". {;header;header any {;response set aa;};header {;nothing;};}")]
+#[case::words_after_a_star(". {;acl {;block type A net ::1 * anything;};}")]
+#[case::plugins_that_go_on_without_their_port(". {;prometheus :99999;ready :99999;}")]
+#[case::no_certificate(". {;forward . ::1 {;tls \"\";};}")]
 #[case::unused_snippet("(o) {;nothing;};. {;}")]
 fn what_only_looks_wrong_loads(#[case] text: &str) {
     assert_eq!(refusals(text, "1.13.1"), [""; 0]);

@@ -19,12 +19,14 @@ pub(super) fn read(kind: &str, word: &str, previous: &str) -> Option<f64> {
         "WORD" => true,
         "ZONE" => integer(word).is_none(),
         "NAME" => is_name(word) && !word.ends_with(':'),
-        "FILE" => is_file(word),
+        "FILE" => is_file(word) || word.is_empty(),
         "@PLUGIN" => word.starts_with('@'),
         "IP" => word.parse::<IpAddr>().is_ok(),
         "CIDR" => word.parse::<IpNet>().is_ok(),
         "NETWORK" => word.parse::<IpNet>().is_ok() || word.parse::<IpAddr>().is_ok(),
         "INTERFACE" => word.starts_with(char::is_alphabetic) && word.len() < 16 && !word.contains(['/', ':']),
+        // Its plugin goes on if it cannot listen there.
+        "HOST:PORT" => split_host(word).is_some(),
         "LISTENER" => split_host(word).is_some_and(|(_, port)| {
             port.is_empty() || port.parse::<u16>().is_ok() || port.starts_with(char::is_alphabetic)
         }),
