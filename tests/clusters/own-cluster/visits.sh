@@ -21,12 +21,16 @@ visit() {
     diff <(echo "$before") <(state)
 }
 
-versions() { kubectl -n kube-system get deployments,services,configmaps -o 'jsonpath={..resourceVersion}'; }
-unchecked=$(versions)
+# Without their status, which controllers write meanwhile.
+dns_objects() {
+    kubectl -n kube-system get deployment/coredns configmap/coredns service/kube-dns \
+        -o 'jsonpath={range .items[*]}{.metadata.labels}{.metadata.generation}{.spec}{.data}{"\n"}{end}'
+}
+unchecked=$(state && dns_objects)
 for context in kind-own least; do
     "$dnsdrill" check --context "$context" --format json >"$out/check-$context.json"
 done
-[[ $(versions) == "$unchecked" ]]
+diff <(echo "$unchecked") <(state && dns_objects)
 
 visit conformance conformance --strict
 kubectl -n kube-system delete rolebinding dnsdrill
