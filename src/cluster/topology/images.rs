@@ -41,6 +41,11 @@ impl CoreDns {
         Self { image, version, is_pinned, supply: supply.clone(), swaps: plan.images.clone(), fitted: Vec::new() }
     }
 
+    /// It is the user's binary, and so no stand-in, whichever image it replaces.
+    pub(super) fn is_asked_for(&self) -> bool {
+        self.supply.own_coredns(self.version).is_some_and(|own| own.is_binary)
+    }
+
     pub(super) fn replacement(&self, image: &str) -> Option<&String> {
         self.swaps.get(image).or_else(|| self.swaps.get(split_image(image).0))
     }
@@ -68,9 +73,8 @@ impl CoreDns {
     pub fn doubt(&self, corefile: &str) -> Option<String> {
         let replaced: Vec<&String> =
             self.swaps.iter().filter(|(_, new)| **new == self.image).map(|(old, _)| old).collect();
-        let is_asked_for = self.supply.own_coredns(self.version).is_some_and(|own| own.is_binary);
-        let is_stand_in =
-            !is_asked_for && (!replaced.is_empty() || self.supply.is_node_images(self.version) && !self.is_pinned);
+        let is_stand_in = !self.is_asked_for()
+            && (!replaced.is_empty() || self.supply.is_node_images(self.version) && !self.is_pinned);
         let may_have_plugins = replaced.iter().any(|old| !split_image(old).0.ends_with("coredns/coredns"));
         let objection = Loaded::alone(corefile).objections.into_iter().find(|it| match it.reason {
             Reason::Since(since) => self.version < since,

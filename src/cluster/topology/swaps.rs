@@ -157,10 +157,9 @@ impl CoreDns {
     /// What runs in place of one of the user's own, if anything.
     fn choose_coredns(&self, plan: &Plan, object: &Value, image: &str) -> Result<Option<String>, Diagnostic> {
         let supply = &self.supply;
-        let is_asked_for = supply.own_coredns(self.version).is_some_and(|own| own.is_binary);
         if supply.is_loaded(image) {
             Ok(None)
-        } else if is_asked_for || !placeholder::in_image(image).is_empty() {
+        } else if self.is_asked_for() || !placeholder::in_image(image).is_empty() {
             Ok(Some(self.image.clone()))
         } else if supply.has(image) {
             Ok(None)
@@ -184,8 +183,7 @@ impl CoreDns {
             // A stand-in that starts where the real one would not must not earn it a pass.
             let (text, title) = (objects[at]["data"][&key].as_str().unwrap_or_default(), manifest::title(&objects[at]));
             let objections = Loaded::alone(text).objections;
-            let is_asked_for = self.supply.own_coredns(self.version).is_some_and(|own| own.is_binary);
-            if let Some(version) = server.version().filter(|_| !is_asked_for)
+            if let Some(version) = server.version().filter(|_| !self.is_asked_for())
                 && let Some(refused) = objections.iter().find(|it| it.holds_for(version) && !is_foreign_plugin(it))
             {
                 return Err(Diagnostic::new(format!("CoreDNS {version} refuses {} in {title}", refused.what))

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use crate::dns::manifest::dns::{self, POD, Program, Server};
-use crate::dns::manifest::{self, Object, list_at, text_at};
+use crate::dns::manifest::{self, Object, dns_ports, list_at, text_at};
 
 /// A file or a folder, a kind, a key and a namespace.
 type Shelf = (PathBuf, String, String, String);
@@ -22,11 +22,6 @@ pub struct Nearness {
 
 pub fn folder(file: &str) -> &Path {
     Path::new(file).parent().unwrap_or(Path::new(""))
-}
-
-/// Each with its position among all of the Service's ports.
-pub fn dns_ports(service: &Value) -> impl Iterator<Item = (usize, &Value)> {
-    list_at(service, "spec/ports").iter().enumerate().filter(|(_, port)| port["port"] == 53 || port["port"] == "53")
 }
 
 /// Of objects with one name, keeps those whose files' names are most like the workload's, as `cm-prod.yaml` is like `prod.yaml`.

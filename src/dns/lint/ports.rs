@@ -5,12 +5,11 @@ use std::net::IpAddr;
 use serde_json::Value;
 
 use super::input::{Input, Workload};
-use super::nearness::dns_ports;
 use super::report::{Place, Report, Rule, Severity};
 use super::texts::Corefile;
 use crate::dns::corefile::{Loaded, Version};
 use crate::dns::manifest::dns::{self, Program};
-use crate::dns::manifest::{self, Object, list_at, text_at};
+use crate::dns::manifest::{self, Object, dns_ports, list_at, text_at};
 use crate::model::{Diagnostic, text};
 
 /// A workload that runs CoreDNS.
@@ -64,10 +63,9 @@ impl<'a> Subject<'a> {
                 problem.help("select the labels of the pods"),
             );
         }
-        for service in input.beside(self.workload).filter(|it| is_named(&it.value) && is_sure(&it.value)) {
-            let selects =
-                service.value["spec"]["selector"].as_object().into_iter().flatten().all(|(key, it)| labels[key] == *it);
-            if selects && !manifest::share_namespace(&service.value, self.workload.server.workload) {
+        let own = self.workload.server.workload;
+        for service in input.beside(self.workload).filter(|it| is_named(&it.value)) {
+            if dns::selects_pods_of(&service.value, own) && !manifest::share_namespace(&service.value, own) {
                 let problem = Diagnostic::new(format!(
                     "service/kube-dns is in another namespace than {}, and does not reach it",
                     self.title
@@ -118,7 +116,7 @@ impl<'a> Subject<'a> {
 
     /// The ports at which the pod's own address answers DNS, if they are known.
     fn listeners(&self) -> Option<Vec<u64>> {
-        let loaded = self.loaded.filter(|loaded| loaded.unread.iter().all(|(_, pattern)| pattern.contains('*')))?;
+        let loaded = self.loaded.filter(|loaded| loaded.missing_files().next().is_none())?;
         let reachable = loaded.servers.iter().filter(|it| it.binds().next().is_none() || !it.binds().all(is_loopback));
         let zones = reachable.flat_map(|server| &server.zones).filter(|zone| zone.transport == "dns");
         let ports: Option<std::collections::BTreeSet<u64>> = zones.map(|zone| zone.port.map(u64::from)).collect();

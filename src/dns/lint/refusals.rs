@@ -30,7 +30,7 @@ pub fn lint(corefile: &Corefile<'_>, answers: Option<&HashMap<Question, Answer>>
 /// Returns whether the real program has settled it.
 fn ask(corefile: &Corefile<'_>, answers: &HashMap<Question, Answer>, report: &mut Report) -> bool {
     let is_node_cache = corefile.reader.is_some_and(|reader| reader.server.program == Program::NodeCache);
-    let lacks_file = corefile.loaded.unread.iter().any(|(_, pattern)| !pattern.contains('*'));
+    let lacks_file = corefile.loaded.missing_files().next().is_some();
     let question = Question(corefile.texts.iter().map(|text| (text.path.clone(), text.content.to_owned())).collect());
     let held =
         corefile.loaded.objections.iter().find(|it| corefile.version.is_some_and(|version| it.holds_for(version)));
@@ -106,7 +106,7 @@ fn judge(corefile: &Corefile<'_>, report: &mut Report) {
             _ => {}
         }
     }
-    for (at, pattern) in loaded.unread.iter().filter(|(_, pattern)| !pattern.contains('*')) {
+    for (at, pattern) in loaded.missing_files() {
         let place = corefile.place(*at);
         report
             .cannot_tell(RULE, format!("{pattern}, which {}:{} imports, is not in the input", place.file, place.line));

@@ -65,13 +65,15 @@ pub fn main_service<'a>(objects: impl IntoIterator<Item = &'a Value>) -> Option<
     })
 }
 
+/// Whatever their namespaces are.
+pub fn selects_pods_of(service: &Value, workload: &Value) -> bool {
+    service["spec"]["selector"].as_object().is_some_and(|labels| {
+        !labels.is_empty() && labels.iter().all(|(key, value)| pod_labels(workload)[key] == *value)
+    })
+}
+
 pub fn leads_to(service: &Value, workload: &Value) -> bool {
-    let selector = &service["spec"]["selector"];
-    service["kind"] == "Service"
-        && selector.as_object().is_some_and(|labels| {
-            !labels.is_empty() && labels.iter().all(|(key, value)| pod_labels(workload)[key] == *value)
-        })
-        && share_namespace(service, workload)
+    service["kind"] == "Service" && selects_pods_of(service, workload) && share_namespace(service, workload)
 }
 
 pub fn program_of(container: &Value) -> Option<Program> {

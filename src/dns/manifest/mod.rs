@@ -12,5 +12,6 @@ pub mod rewrite;
 pub use file::{File, Kind, Object, parse};
 pub use labels::selects;
 pub use object::{
-    SERVICE_LABEL, addresses, list_at, name, serves_dns, share_namespace, split_image, text_at, title, validate_object,
+    SERVICE_LABEL, addresses, dns_ports, list_at, name, serves_dns, share_namespace, split_image, text_at, title,
+    validate_object,
 };

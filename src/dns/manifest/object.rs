@@ -56,12 +56,14 @@ pub fn addresses(object: &Value, path: &str) -> Vec<std::net::IpAddr> {
     list_at(object, path).iter().filter_map(|address| address.as_str()?.parse().ok()).collect()
 }
 
+/// A Service's ports 53, each with its position among all.
+pub fn dns_ports(service: &Value) -> impl Iterator<Item = (usize, &Value)> {
+    list_at(service, "spec/ports").iter().enumerate().filter(|(_, port)| port["port"] == 53 || port["port"] == "53")
+}
+
 /// Whether a Service leads to pods on UDP port 53.
 pub fn serves_dns(service: &Value) -> bool {
-    service["spec"]["selector"].is_object()
-        && list_at(service, "spec/ports")
-            .iter()
-            .any(|port| (port["port"] == 53 || port["port"] == "53") && port["protocol"] == "UDP")
+    service["spec"]["selector"].is_object() && dns_ports(service).any(|(_, port)| port["protocol"] == "UDP")
 }
 
 pub fn name(object: &Value) -> &str {

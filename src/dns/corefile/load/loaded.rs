@@ -118,6 +118,11 @@ impl Loaded {
         self.servers.iter().flat_map(move |server| server.uses(plugin))
     }
 
+    /// The imports that name one file, which is not known. A pattern with `*` may well match nothing.
+    pub fn missing_files(&self) -> impl Iterator<Item = &(At, String)> {
+        self.unread.iter().filter(|(_, pattern)| !pattern.contains('*'))
+    }
+
     /// Whether it may have more than is known.
     pub fn is_open(&self) -> bool {
         !self.unread.is_empty() || self.servers.iter().any(|server| server.is_open)
