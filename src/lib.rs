@@ -10,6 +10,7 @@ mod analysis;
 mod cli;
 mod cluster;
 mod dns;
+mod explore;
 #[cfg(test)]
 mod fuzzing;
 mod history;

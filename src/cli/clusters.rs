@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::cluster::kind::EngineChoice;
-use crate::run::provider::{Kind, KindOptions};
+use crate::run::provider::KindOptions;
 use crate::scenario::KubernetesVersion;
 
 /// The flags that make no sense with `--context`.
@@ -21,9 +21,6 @@ pub const FOR_NEW_CLUSTERS: [&str; 8] = [
 /// How the clusters are made.
 #[derive(clap::Args)]
 pub struct Clusters {
-    /// Leave the clusters running, until `dnsdrill clean`
-    #[arg(long)]
-    pub keep: bool,
     /// Create each cluster anew, and neither restore nor save a snapshot
     #[arg(long)]
     fresh: bool,
@@ -63,8 +60,11 @@ impl Clusters {
             coredns_stand_in: self.coredns_stand_in,
         }
     }
+}
 
-    pub fn provider(self) -> Kind {
-        Kind::new(self.options())
-    }
+#[derive(clap::Args)]
+pub struct Keep {
+    /// Leave the clusters running, until `dnsdrill clean`
+    #[arg(long)]
+    pub keep: bool,
 }

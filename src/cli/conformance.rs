@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::clusters::{Clusters, FOR_NEW_CLUSTERS};
+use super::clusters::{Clusters, FOR_NEW_CLUSTERS, Keep};
 use super::existing::ExistingArgs;
 use super::exit::{Exit, bad_input};
 use super::params::{key_and_value, require_declared};
@@ -45,6 +45,8 @@ pub struct Args {
     #[arg(long = "set", value_name = "KEY=VALUE", value_parser = key_and_value, requires = "topologies")]
     overrides: Vec<(String, String)>,
     #[command(flatten)]
+    keep: Keep,
+    #[command(flatten)]
     clusters: Clusters,
 }
 
@@ -52,7 +54,7 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
     let options = Conformance { strict: args.strict, within: args.within, ..Conformance::default() };
     options.validate().map_err(bad_input)?;
     let plan = Plan::conformance(options, args.ip_family, args.proxy_mode);
-    let one_run = batch::Options { keep: args.clusters.keep, ..batch::Options::one_at_a_time(args.out, format) };
+    let one_run = batch::Options { keep: args.keep.keep, ..batch::Options::one_at_a_time(args.out, format) };
     if let Some(context) = args.context {
         return batch::run(&[plan], args.existing.provider(context, args.clusters.agent_image, false), one_run);
     }
@@ -61,5 +63,5 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
     if args.dry_run {
         return dry_run::run(&plans, &args.clusters.options(), format);
     }
-    batch::run(&plans, async { Ok(args.clusters.provider()) }, one_run)
+    batch::run(&plans, async { Ok(args.clusters.options().provider()) }, one_run)
 }

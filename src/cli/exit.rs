@@ -4,12 +4,14 @@ use std::process::ExitCode;
 use nix::sys::signal::Signal;
 
 use crate::analysis::verdict::{Expectation, RunResult};
+use crate::explore::Exploration;
 use crate::model::Diagnostic;
 
 pub const HELP: &str = "\
 Exit codes:
   0         every run ended as its scenario expects
-  1         an SLO or a check failed unexpectedly, an expected failure did not happen, or the watched command failed
+  1         an SLO or a check failed unexpectedly, an expected failure did not happen, the watched command failed,
+            or `explore` found a new outage
   2         bad usage or a bad input file; nothing was started
   3         inconclusive, every run skipped, or the harness or its environment failed
   130, 143  interrupted, after cleaning up";
@@ -39,6 +41,14 @@ impl Exit {
             Exit::BadInput
         } else {
             Exit::Inconclusive
+        }
+    }
+
+    pub fn of_exploration(exploration: &Exploration) -> Self {
+        match (exploration.has_new_finding(), exploration.is_conclusive()) {
+            (true, _) => Exit::Mismatch,
+            (false, true) => Exit::AsExpected,
+            (false, false) => Exit::Inconclusive,
         }
     }
 

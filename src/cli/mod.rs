@@ -14,6 +14,7 @@ mod drill;
 mod dry_run;
 mod existing;
 mod exit;
+mod explore;
 mod limits;
 mod list;
 mod migrate;
@@ -61,6 +62,9 @@ enum Command {
         after_help = "Example:\n  dnsdrill scenario my-drill.yaml --variant fixed --set outage=30s\n  dnsdrill scenario --all --context staging --agent-image $IMAGE --dry-run"
     )]
     Scenario(scenario::Args),
+    /// Search for the smallest sets of mishaps that break a DNS, and write each as a scenario
+    #[command(after_help = "Example:\n  dnsdrill explore --topology deploy/coredns --budget 1h --baseline last-week")]
+    Explore(explore::Args),
     /// List the built-in scenarios and topologies
     #[command(after_help = "Example:\n  dnsdrill list --format json")]
     List,
@@ -127,6 +131,7 @@ pub fn main() -> ExitCode {
             "--format github is for `check`\n  help: other commands write the job's summary by themselves",
         )),
         Command::Scenario(args) => scenario::run(args, format),
+        Command::Explore(args) => explore::run(args, format),
         Command::List => list::run(format),
         Command::Conformance(args) => conformance::run(args, format),
         Command::Watch(args) => watch::run(args, format),

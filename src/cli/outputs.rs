@@ -9,8 +9,9 @@ use anyhow::{Context, Result};
 
 use super::exit::{Exit, bad_input};
 use super::print::{Format, complain, print, tell};
+use crate::explore::Exploration;
 use crate::history::Store;
-use crate::report::Report;
+use crate::report::{ExplorationReport, Report};
 
 /// Creates the folder for the results. One that holds anything is never used.
 pub fn claim_folder(chosen: Option<&Path>) -> Result<PathBuf> {
@@ -55,23 +56,39 @@ pub fn release_folder(chosen: Option<&Path>, out: &Path) {
 }
 
 /// Prints the result and writes every report. `outcome` is what went wrong outside of the runs.
-///
-/// One output that fails keeps none of the others back, and a mismatch wins over any such trouble.
 pub fn publish(report: &Report<'_>, out: &Path, format: Format, outcome: Result<()>) -> Exit {
-    let summary = report.markdown();
-    let write = |name: &str, content: &str| Store::at(out.to_owned()).write(name, content.as_bytes());
-    let outcomes = [
-        Store::at(out.to_owned()).write_with("result.json", |file| report.write_json(file)),
-        report.junit().and_then(|junit| write("junit.xml", &junit)),
-        write("summary.md", &summary),
-        append_to_step_summary(&summary),
-        if format == Format::Json { print(&report.json()) } else { print(&report.text()) },
-        (report.html().and_then(|page| write("report.html", &page)))
-            .inspect(|()| tell(&format!("report: {}", out.join("report.html").display()))),
-        outcome,
+    let store = Store::at(out.to_owned());
+    let for_programs = [
+        store.write_with("result.json", |file| report.write_json(file)),
+        report.junit().and_then(|junit| store.write("junit.xml", junit.as_bytes())),
     ];
-    let troubles: Vec<Exit> = outcomes.iter().filter_map(|outcome| outcome.as_ref().err()).map(complain).collect();
-    let exit = Exit::of_runs(report.runs());
+    let printed = if format == Format::Json { report.json() } else { report.text() };
+    let for_people = show(&store, &report.markdown(), &printed, || report.html());
+    conclude(Exit::of_runs(report.runs()), for_programs.into_iter().chain(for_people).chain([outcome]))
+}
+
+pub fn publish_exploration(report: &ExplorationReport, out: &Path, format: Format, outcome: Result<()>) -> Exit {
+    let (store, json) = (Store::at(out.to_owned()), report.exploration.json());
+    let for_programs = store.write(Exploration::FILE, json.as_bytes());
+    let printed = if format == Format::Json { json } else { report.text() };
+    let for_people = show(&store, &report.markdown(), &printed, || report.html());
+    conclude(Exit::of_exploration(&report.exploration), for_people.into_iter().chain([for_programs, outcome]))
+}
+
+/// One output that fails keeps none of the others back. The page takes longest, and so comes last.
+fn show(store: &Store, summary: &str, printed: &str, page: impl FnOnce() -> Result<String>) -> [Result<()>; 4] {
+    [
+        store.write("summary.md", summary.as_bytes()),
+        append_to_step_summary(summary),
+        print(printed),
+        (page().and_then(|page| store.write("report.html", page.as_bytes())))
+            .inspect(|()| tell(&format!("report: {}", store.path("report.html").display()))),
+    ]
+}
+
+/// A mismatch wins over any trouble with the outputs.
+fn conclude(exit: Exit, outcomes: impl Iterator<Item = Result<()>>) -> Exit {
+    let troubles: Vec<Exit> = outcomes.filter_map(Result::err).map(|error| complain(&error)).collect();
     troubles.first().copied().filter(|_| exit != Exit::Mismatch).unwrap_or(exit)
 }
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::clients::ClientArgs;
-use super::clusters::{Clusters, FOR_NEW_CLUSTERS};
+use super::clusters::{Clusters, FOR_NEW_CLUSTERS, Keep};
 use super::drill::{self, DrillArgs};
 use super::existing::ExistingArgs;
 use super::exit::{Exit, bad_input};
@@ -48,6 +48,8 @@ pub struct Args {
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     #[command(flatten)]
+    keep: Keep,
+    #[command(flatten)]
     clusters: Clusters,
     /// Drill this cluster of your kubeconfig and the DNS that it has, instead of new kind clusters
     #[arg(long, value_name = "CTX", conflicts_with_all = FOR_NEW_CLUSTERS, conflicts_with_all = ["fresh", "jobs"])]
@@ -74,8 +76,8 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
         return dry_run::run(&plans, &args.clusters.options(), format);
     }
     let jobs = args.jobs.map_or_else(default_jobs, usize::from);
-    let options = batch::Options { out: args.out, jobs, keep: args.clusters.keep, format };
-    batch::run(&repeated, async { Ok(args.clusters.provider()) }, options)
+    let options = batch::Options { out: args.out, jobs, keep: args.keep.keep, format };
+    batch::run(&repeated, async { Ok(args.clusters.options().provider()) }, options)
 }
 
 fn plans(args: &Args) -> Result<Vec<Plan>> {

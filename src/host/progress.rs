@@ -12,6 +12,7 @@ use crate::model::text::{inert, printable};
 pub struct Screen {
     bars: MultiProgress,
     start: Instant,
+    has_log: bool,
 }
 
 /// Where one job reports what it does.
@@ -21,12 +22,20 @@ pub struct Progress {
     bar: ProgressBar,
 }
 
+fn is_verbose() -> bool {
+    tracing::enabled!(tracing::Level::DEBUG)
+}
+
 impl Screen {
     pub fn new() -> Self {
         // The lines of the verbose log would tear the spinners.
-        let is_verbose = tracing::enabled!(tracing::Level::DEBUG);
-        let target = if is_verbose { ProgressDrawTarget::hidden() } else { ProgressDrawTarget::stderr() };
-        Self { bars: MultiProgress::with_draw_target(target), start: Instant::now() }
+        let target = if is_verbose() { ProgressDrawTarget::hidden() } else { ProgressDrawTarget::stderr() };
+        Self { bars: MultiProgress::with_draw_target(target), start: Instant::now(), has_log: true }
+    }
+
+    /// For jobs so many that their lines would bury all others. They keep their spinners.
+    pub fn without_log(&self) -> Self {
+        Self { has_log: is_verbose(), ..self.clone() }
     }
 
     pub fn job(&self, title: &str) -> Progress {
@@ -45,8 +54,13 @@ impl Progress {
     /// Says what the job does from now on.
     pub fn begin(&self, activity: impl AsRef<str>) {
         self.bar.reset_elapsed();
-        self.bar.set_message(printable(&hide(activity.as_ref())).replace('\n', " "));
+        self.show(&activity);
         self.note(activity);
+    }
+
+    /// Changes the spinner's text, and leaves the log as it is.
+    pub fn show(&self, text: impl AsRef<str>) {
+        self.bar.set_message(printable(&hide(text.as_ref())).replace('\n', " "));
     }
 
     /// What the job last said that it does.
@@ -56,6 +70,9 @@ impl Progress {
 
     /// Says what happened.
     pub fn note(&self, event: impl AsRef<str>) {
+        if !self.screen.has_log {
+            return;
+        }
         let seconds = self.screen.start.elapsed().as_secs();
         let event = printable(&hide(event.as_ref()));
         let line = format!("[{:>2}:{:02}] {}: {event}", seconds / 60, seconds % 60, self.bar.prefix());

@@ -27,6 +27,7 @@ pub enum Cause {
     AaaaFailing,
     AnswerTruncated,
     UpstreamFailing,
+    CacheFrozen,
     LocalServerDown,
     ServiceMissing,
     EndpointOutdated,

@@ -41,7 +41,7 @@ pub use name::parse_name;
 pub use node::{NodeSelector, Role};
 pub use origin::ClusterOrigin;
 pub use outcome::{Outcome, Verdict};
-pub use random::random;
+pub use random::{random, seeded};
 pub use size::{LARGEST_FILE, validate_size};
 pub use slo::{Deadline, Limits, LostTime, Objective, Percent, Slo};
 pub use stream::{PUNCTUAL_THREAD, QueryType, StreamSpec, TOGETHER, pace, parse_record, parse_server, quiet_time};

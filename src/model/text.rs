@@ -89,9 +89,11 @@ fn compared(name: &str) -> String {
     name.chars().take(100).flat_map(char::to_lowercase).collect()
 }
 
+pub const LONGEST_LABEL: usize = 40;
+
 /// Whether text may serve as a folder's name and as a part of a Kubernetes object's.
 pub fn is_label(text: &str) -> bool {
-    (1..=40).contains(&text.len())
+    (1..=LONGEST_LABEL).contains(&text.len())
         && text.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-')
         && !text.starts_with('-')
         && !text.ends_with('-')

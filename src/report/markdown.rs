@@ -7,7 +7,7 @@ use super::list::distinct;
 use super::scorecard::ScorecardView;
 use super::sentence::sentence;
 use super::severity::{Badge, Severity};
-use super::{Report, checks, clients, words};
+use super::{ExplorationReport, Report, checks, clients, words};
 use crate::analysis::verdict::RunResult;
 use crate::model::text::printable;
 
@@ -24,13 +24,43 @@ impl Report<'_> {
         }
         blocks.extend(self.baseline.iter().flat_map(comparison));
         blocks.extend(self.sections.iter().flat_map(section));
-        let mut text = blocks.join("\n\n") + "\n";
-        if text.len() > MOST_BYTES {
-            text.truncate(text[..text.floor_char_boundary(MOST_BYTES)].rfind('\n').unwrap_or(0));
-            text += "\n\nThe rest is in report.html.\n";
-        }
-        text
+        document(&blocks)
     }
+}
+
+impl ExplorationReport {
+    pub fn markdown(&self) -> String {
+        let view = self.view();
+        let mut blocks = vec![format!("## dnsdrill: {}", escape(&view.headline)), escape(&view.scope.join(" "))];
+        for (finding, rank) in view.findings.into_iter().zip(1..) {
+            let heading = format!("### {rank}. {}: {} {}", finding.name, finding.lost, badges(&finding.badges, ", "));
+            let facts = [("when", finding.description)].into_iter().chain(finding.facts);
+            let facts: Vec<_> = facts.map(|(what, text)| format!("- *{what}:* {}", escape(&text))).collect();
+            blocks.extend([heading.trim_end().to_owned(), facts.join("\n"), to_repeat(&finding.command)]);
+        }
+        for list in view.lists {
+            let rows = list.rows.iter().map(|(description, outcome)| vec![escape(description), escape(outcome)]);
+            let head = vec!["Candidate".to_owned(), "Outcome".to_owned()];
+            blocks.extend([format!("### {}", list.heading), lay_out(head, rows.collect())]);
+        }
+        let not_tried: Vec<_> = view.not_tried.iter().map(|text| format!("- {}", escape(text))).collect();
+        blocks.extend(["### Not tried".to_owned(), not_tried.join("\n")]);
+        document(&blocks)
+    }
+}
+
+fn document(blocks: &[String]) -> String {
+    let mut text = blocks.join("\n\n") + "\n";
+    if text.len() > MOST_BYTES {
+        text.truncate(text[..text.floor_char_boundary(MOST_BYTES)].rfind('\n').unwrap_or(0));
+        text += "\n\nThe rest is in report.html.\n";
+    }
+    text
+}
+
+/// Indented code has no fence that its text could close.
+fn to_repeat(command: &str) -> String {
+    format!("To repeat it:\n\n    {}", printable(command).replace('\n', "\n    "))
 }
 
 fn scorecard(view: &ScorecardView) -> Vec<String> {
@@ -57,10 +87,7 @@ fn section(section: &Section<'_>) -> Vec<String> {
         distinct(section.runs().filter_map(|run| Some(("cluster", run.about.cluster.as_ref()?.to_string()))));
     let notes = words::section_caveats(section).into_iter().chain(clusters).chain(versions);
     blocks.push(notes.map(|(what, note)| format!("- *{what}:* {}", escape(&note))).collect::<Vec<_>>().join("\n"));
-    for command in distinct(section.runs().filter_map(|run| run.about.command.as_ref())) {
-        // Indented code has no fence that its text could close.
-        blocks.push(format!("To repeat it:\n\n    {}", printable(command).replace('\n', "\n    ")));
-    }
+    blocks.extend(distinct(section.runs().filter_map(|run| run.about.command.as_deref())).into_iter().map(to_repeat));
     blocks.retain(|block| !block.is_empty());
     blocks
 }

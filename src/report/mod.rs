@@ -3,6 +3,7 @@
 mod baseline;
 mod checks;
 mod clients;
+mod exploration;
 mod grid;
 mod group;
 mod html;
@@ -19,6 +20,7 @@ mod terminal;
 mod tests;
 mod words;
 
+pub use exploration::ExplorationReport;
 pub use json::{SCHEMA_VERSION, schema};
 pub use terminal::outages;
 

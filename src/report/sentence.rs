@@ -2,6 +2,7 @@
 
 use super::spread::{Measure, NONE};
 use super::{checks, words};
+use crate::analysis::diagnosis::Diagnosis;
 use crate::analysis::verdict::{Bounds, DisruptionResult, RunResult, StreamResult, Unit};
 use crate::model::{Outcome, Verdict, text};
 
@@ -49,6 +50,10 @@ fn worst_disruption(run: &RunResult) -> Option<(&StreamResult, &DisruptionResult
         (decisive, stream.replica.is_none(), disruption.lost_ms as u64)
     };
     run.disruptions().filter(|(stream, _)| stream.judged).max_by_key(weight)
+}
+
+pub fn worst_diagnosis(run: &RunResult) -> Option<&Diagnosis> {
+    run.diagnoses.get(worst_disruption(run)?.1.diagnosis)
 }
 
 /// What was done before a moment: the first and the last of it, if it is much.

@@ -6,7 +6,7 @@ use super::grid::{self, Cell, Grid, Row};
 use super::group::Section;
 use super::scorecard::ScorecardView;
 use super::severity::Badge;
-use super::{Report, checks, clients, words};
+use super::{ExplorationReport, Report, checks, clients, words};
 use crate::analysis::verdict::{RunResult, StreamResult, Unit};
 use crate::model::CheckVerdict;
 use crate::model::text::printable;
@@ -23,6 +23,29 @@ impl Report<'_> {
         });
         let text: String = sections.chain(self.baseline.as_ref().map(comparison)).collect();
         text + &words::headline(self.runs) + "\n" + &self.scorecard_view().map(scorecard).unwrap_or_default()
+    }
+}
+
+impl ExplorationReport {
+    pub fn text(&self) -> String {
+        let view = self.view();
+        let mut lines = Vec::new();
+        for list in view.lists.iter().rev() {
+            let rows = list.rows.iter().map(|(description, outcome)| format!("  {description}: {outcome}"));
+            lines.extend([format!("{}:", list.heading)].into_iter().chain(rows));
+        }
+        lines.push("Not tried:".to_owned());
+        lines.extend(view.not_tried.iter().map(|text| format!("  {text}")));
+        // What matters most comes last, where the eye is when a long command ends.
+        lines.extend([view.hint, String::new(), view.headline].into_iter().chain(view.scope));
+        for (finding, rank) in view.findings.into_iter().zip(1..) {
+            let badges: String = finding.badges.iter().map(|badge| format!(", {}", badge.text)).collect();
+            lines.extend([String::new(), format!("{rank}. {}: {}{badges}", finding.name, finding.lost)]);
+            let facts = [("when", finding.description)].into_iter().chain(finding.facts);
+            let fact = |(what, text): (&str, String)| format!("   {what:<10}  {}", text.replace('\n', "\n         "));
+            lines.extend(facts.chain([("repeat", finding.command)]).map(fact));
+        }
+        lines.iter().map(|text| line(text)).collect()
     }
 }
 

@@ -58,22 +58,16 @@ impl Batch<'_> {
         screen: &Screen,
         results: &mut Vec<RunResult>,
     ) -> Result<()> {
-        let skipped = |plan: &Plan| {
-            (plan.skip.clone().or_else(|| needs::unmet(plan, |it| provider.lacks(plan, it))))
-                .or_else(|| needs::missing_clients(plan, |library| provider.has_client(plan, library)))
-        };
-        let run = async |(index, plan, skipped): (usize, &Plan, Option<String>)| {
+        let run = async |(index, plan): (usize, &Plan)| {
             if self.interrupt.signal().is_some() {
                 return None;
             }
-            let history = if skipped.is_some() { History { skipped, ..heading(plan) } } else { beginning(plan) };
-            let recorder = Recorder::new(history, self.store(plan), screen.job(&plan.title()));
-            let (recorded, outcome) = self.record(plan, index + 1, provider, &recorder).await;
-            Some((index, judge(recorded).await, outcome))
+            let (judged, outcome) = self.run_one(plan, index + 1, provider, screen).await;
+            Some((index, judged, outcome))
         };
         // The longest go first, so that none of them is left to run alone at the end.
-        let mut queue: Vec<_> = plans.iter().enumerate().map(|(index, plan)| (index, plan, skipped(plan))).collect();
-        queue.sort_by_key(|(_, plan, _)| std::cmp::Reverse(plan.usual_duration));
+        let mut queue: Vec<_> = plans.iter().enumerate().collect();
+        queue.sort_by_key(|(_, plan)| std::cmp::Reverse(plan.usual_duration));
         let runs = futures::stream::iter(queue).map(run).buffer_unordered(self.jobs);
         let mut runs: Vec<_> = runs.filter_map(std::future::ready).collect().await;
         runs.sort_by_key(|(index, ..)| *index);
@@ -83,6 +77,22 @@ impl Batch<'_> {
             outcome = both(outcome, both(ended, judged.map(|result| results.push(result))));
         }
         outcome
+    }
+
+    /// Of a plan that the provider has prepared for: its result, and whether all was put back.
+    pub(super) async fn run_one(
+        &self,
+        plan: &Plan,
+        number: usize,
+        provider: &dyn Provider,
+        screen: &Screen,
+    ) -> (Result<RunResult>, Result<()>) {
+        let skipped = (plan.skip.clone().or_else(|| needs::unmet(plan, |it| provider.lacks(plan, it))))
+            .or_else(|| needs::missing_clients(plan, |library| provider.has_client(plan, library)));
+        let history = if skipped.is_some() { History { skipped, ..heading(plan) } } else { beginning(plan) };
+        let recorder = Recorder::new(history, self.store(plan), screen.job(&plan.title()));
+        let (recorded, outcome) = self.record(plan, number, provider, &recorder).await;
+        (judge(recorded).await, outcome)
     }
 
     async fn record(
@@ -166,7 +176,7 @@ fn beginning(plan: &Plan) -> History {
 }
 
 /// Loses neither error.
-fn both(first: Result<()>, second: Result<()>) -> Result<()> {
+pub(super) fn both(first: Result<()>, second: Result<()>) -> Result<()> {
     match (first, second) {
         (Err(first), Err(second)) => Err(anyhow::anyhow!("{first:#}\nerror: {second:#}")),
         (first, second) => first.and(second),

@@ -1,6 +1,7 @@
 //! The one way in which a plan is run, whoever provides its cluster.
 
 mod batch;
+mod explorer;
 mod needs;
 mod pipeline;
 pub mod provider;
@@ -9,3 +10,4 @@ mod stop;
 mod tests;
 
 pub use batch::{Batch, default_jobs, judge_stored};
+pub use explorer::Explorer;

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use cycles::cycles;
 use imports::Crate;
 
-const PURE: [&str; 5] = ["analysis", "dns", "model", "report", "scenario"];
+const PURE: [&str; 6] = ["analysis", "dns", "explore", "model", "report", "scenario"];
 const IMPURE: [&str; 6] = ["host", "cluster", "measure", "step", "run", "cli"];
 
 fn dnsdrill() -> Crate {

@@ -27,11 +27,12 @@ use crate::model::{Cause, Client, Hop, Outcome, Range, millis, text};
 type Rule = fn(&Case<'_>) -> Option<Explanation>;
 
 /// The first that matches and fits wins, so a cause stands before the causes that it brings about.
-const RULES: [(Cause, Rule); 22] = [
+const RULES: [(Cause, Rule); 23] = [
     (Cause::SearchList, client::search_list),
     (Cause::AaaaFailing, client::aaaa_failing),
     (Cause::AnswerTruncated, client::answer_truncated),
     (Cause::UpstreamFailing, silence::upstream_failing),
+    (Cause::CacheFrozen, silence::cache_frozen),
     (Cause::LocalServerDown, silence::local_server_down),
     (Cause::ServiceMissing, silence::service_missing),
     (Cause::EndpointOutdated, silence::endpoint_outdated),

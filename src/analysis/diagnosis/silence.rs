@@ -204,14 +204,29 @@ pub fn proxy_outdated(case: &Case<'_>) -> Option<Explanation> {
 }
 
 pub fn replica_frozen(case: &Case<'_>) -> Option<Explanation> {
-    let is_server = |pod: &&String| case.servers.iter().any(|server| server.object == format!("pod/{pod}"));
+    frozen(case, Hop::Replica, is_replica)
+}
+
+pub fn cache_frozen(case: &Case<'_>) -> Option<Explanation> {
+    frozen(case, Hop::NodeCache, is_askers_cache)
+}
+
+fn frozen(case: &Case<'_>, hop: Hop, is_at_hop: fn(&Case<'_>, &str) -> bool) -> Option<Explanation> {
     case.faults().filter(|_| case.went_unanswered()).find_map(|(during, effect)| {
         let Effect::Frozen { pods, .. } = effect else { return None };
-        pods.iter().find(is_server)?;
+        pods.iter().find(|pod| is_at_hop(case, pod))?;
         let pods = text::list(pods, "and");
-        let summary = format!("The process of {pods} was stopped{}.", case.by_fault(during));
-        Some(Explanation::at(Hop::Replica, summary))
+        Some(Explanation::at(hop, format!("The process of {pods} was stopped{}.", case.by_fault(during))))
     })
+}
+
+fn is_replica(case: &Case<'_>, pod: &str) -> bool {
+    case.servers.iter().any(|server| server.object == format!("pod/{pod}"))
+}
+
+fn is_askers_cache(case: &Case<'_>, pod: &str) -> bool {
+    let (object, then) = (format!("pod/{pod}"), case.journal.at(case.during.start));
+    case.entry == Entry::NodeCache && then.pods().any(|(name, pod)| name == object && case.is_local(pod))
 }
 
 pub fn no_ready_endpoint(case: &Case<'_>) -> Option<Explanation> {
@@ -310,23 +325,16 @@ pub fn replica_restarted(case: &Case<'_>) -> Option<Explanation> {
 
 /// For what the API does not show: it is away, or a second cache shares the node.
 pub fn process_killed(case: &Case<'_>) -> Option<Explanation> {
-    let then = case.journal.at(case.during.start);
-    let is_on_the_way = |pod: &&String| {
-        let object = format!("pod/{pod}");
-        let is_cache =
-            case.entry == Entry::NodeCache && then.pods().any(|(name, pod)| name == object && case.is_local(pod));
-        is_cache || case.servers.iter().any(|server| server.object == object)
-    };
+    let is_on_the_way = |pod: &&String| is_askers_cache(case, pod) || is_replica(case, pod);
     case.history.faults.iter().filter(|_| case.went_unanswered()).find_map(|fault| {
         let Effect::Killed { pods } = &fault.effect else { return None };
         let hit: Vec<&String> = pods.iter().filter(is_on_the_way).collect();
         let began_then =
             Range::new(fault.during.start - SLACK / 2, fault.during.end + SLACK).contains(case.during.start);
         (!hit.is_empty() && began_then && case.during.end <= fault.during.end + REPORTED_WITHIN).then(|| {
-            let is_replica = case.servers.iter().any(|server| server.object == format!("pod/{}", hit[0]));
             let summary =
-                format!("The process of {} was ended{}.", text::list(hit, "and"), case.by_fault(fault.during));
-            Explanation::at(if is_replica { Hop::Replica } else { Hop::NodeCache }, summary)
+                format!("The process of {} was ended{}.", text::list(&hit, "and"), case.by_fault(fault.during));
+            Explanation::at(if is_replica(case, hit[0]) { Hop::Replica } else { Hop::NodeCache }, summary)
         })
     })
 }

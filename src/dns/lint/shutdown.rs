@@ -6,12 +6,8 @@ use super::input::Workload;
 use super::report::{Report, Rule};
 use super::texts::Corefile;
 use crate::dns::corefile::{At, duration};
-use crate::dns::manifest::dns::POD;
-use crate::dns::manifest::{list_at, text_at};
+use crate::dns::manifest::dns::{POD, UNREACHABLE};
 use crate::model::Diagnostic;
-
-const USUAL_GRACE: f64 = 30.0;
-const UNREACHABLE: &str = "node.kubernetes.io/unreachable";
 
 /// Only a server behind a Service has endpoints that must be withdrawn before it stops.
 pub fn lameduck(corefile: &Corefile<'_>, report: &mut Report) {
@@ -25,7 +21,12 @@ pub fn lameduck(corefile: &Corefile<'_>, report: &mut Report) {
     let times = || loaded.uses("health").filter_map(|health| Some(duration(health.option("lameduck")?.argument(0))));
     let hook = corefile.reader.map_or(&Value::Null, |reader| &reader.server.container()["lifecycle"]["preStop"]);
     if let Some(reader) = corefile.reader {
-        grace_period(reader, times().flatten().fold(0.0, f64::max), sleep_of(hook).unwrap_or(0.0), report);
+        grace_period(
+            reader,
+            times().flatten().fold(0.0, f64::max),
+            reader.server.pre_stop_sleep().unwrap_or(0.0),
+            report,
+        );
     }
     if times().any(|time| time != Some(0.0)) || hook.is_object() {
         return;
@@ -43,14 +44,8 @@ pub fn lameduck(corefile: &Corefile<'_>, report: &mut Report) {
     report.warn(Rule::NoLameduck, corefile.place(health.or(kubernetes).map_or(At::default(), |it| it.at)), problem);
 }
 
-fn sleep_of(hook: &Value) -> Option<f64> {
-    let words = list_at(hook, "exec/command").iter().filter_map(Value::as_str).flat_map(|it| it.split([' ', ';']));
-    let mut rest = words.skip_while(|word| word.rsplit('/').next() != Some("sleep"));
-    hook["sleep"]["seconds"].as_f64().or_else(|| rest.nth(1)?.trim_end_matches('s').parse().ok())
-}
-
 fn grace_period(workload: &Workload<'_>, lameduck: f64, hook: f64, report: &mut Report) {
-    let grace = workload.server.pod()["terminationGracePeriodSeconds"].as_f64().unwrap_or(USUAL_GRACE);
+    let grace = workload.server.termination_grace();
     let wait = lameduck + hook;
     if wait > grace {
         let problem = Diagnostic::new(format!(
@@ -62,15 +57,10 @@ fn grace_period(workload: &Workload<'_>, lameduck: f64, hook: f64, report: &mut 
     }
 }
 
-/// A DaemonSet's pod has nowhere else to go. Of the tolerations that fit a taint, the first counts.
+/// A DaemonSet's pod has nowhere else to go.
 pub fn tolerations(workload: &Workload<'_>, report: &mut Report) {
-    let fits = |toleration: &Value| {
-        let is_for_any = text_at(toleration, "key").is_empty() && toleration["operator"] == "Exists";
-        ["", "NoExecute"].contains(&text_at(toleration, "effect")) && (is_for_any || toleration["key"] == UNREACHABLE)
-    };
-    let tolerations = list_at(workload.server.pod(), "tolerations");
-    let Some(index) = tolerations.iter().position(fits) else { return };
-    if workload.object.value["kind"] != "DaemonSet" && tolerations[index]["tolerationSeconds"].is_null() {
+    let Some((index, toleration)) = workload.server.toleration_of_dead_node() else { return };
+    if workload.object.value["kind"] != "DaemonSet" && toleration["tolerationSeconds"].is_null() {
         let problem = Diagnostic::new(format!(
             "the pods of {} stay on a dead node for ever, and are never replaced",
             workload.title()

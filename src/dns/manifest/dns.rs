@@ -8,6 +8,8 @@ use super::{list_at, share_namespace, split_image, text_at};
 use crate::dns::corefile::Version;
 
 pub const POD: &str = "spec/template/spec";
+/// The taint of a node that has been declared dead.
+pub const UNREACHABLE: &str = "node.kubernetes.io/unreachable";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Program {
@@ -166,6 +168,28 @@ impl<'a> Server<'a> {
     pub fn account(&self) -> &'a str {
         let named = ["serviceAccountName", "serviceAccount"].map(|key| text_at(self.pod(), key));
         named.into_iter().find(|name| !name.is_empty()).unwrap_or("default")
+    }
+
+    /// The seconds for which its `preStop` hook sleeps.
+    pub fn pre_stop_sleep(&self) -> Option<f64> {
+        let hook = &self.container()["lifecycle"]["preStop"];
+        let words = list_at(hook, "exec/command").iter().filter_map(Value::as_str).flat_map(|it| it.split([' ', ';']));
+        let mut rest = words.skip_while(|word| word.rsplit('/').next() != Some("sleep"));
+        hook["sleep"]["seconds"].as_f64().or_else(|| rest.nth(1)?.trim_end_matches('s').parse().ok())
+    }
+
+    /// In seconds.
+    pub fn termination_grace(&self) -> f64 {
+        self.pod()["terminationGracePeriodSeconds"].as_f64().unwrap_or(30.0)
+    }
+
+    /// With its position. Of the tolerations that fit a taint, the first counts.
+    pub fn toleration_of_dead_node(&self) -> Option<(usize, &'a Value)> {
+        list_at(self.pod(), "tolerations").iter().enumerate().find(|(_, toleration)| {
+            let is_for_any = text_at(toleration, "key").is_empty() && toleration["operator"] == "Exists";
+            ["", "NoExecute"].contains(&text_at(toleration, "effect"))
+                && (is_for_any || toleration["key"] == UNREACHABLE)
+        })
     }
 
     pub fn mounts(&self) -> Vec<Mount<'a>> {

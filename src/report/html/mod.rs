@@ -13,7 +13,7 @@ use super::group::{Group, Section};
 use super::list::distinct;
 use super::sentence::sentence;
 use super::severity::{Badge, Severity};
-use super::{Report, clients, grid, words};
+use super::{ExplorationReport, Report, clients, grid, words};
 use crate::analysis::verdict::RunResult;
 use crate::model::digest;
 use crate::model::text::printable;
@@ -24,7 +24,8 @@ macro_rules! asset {
     };
 }
 
-const TEMPLATES: [(&str, &str); 4] = [
+const TEMPLATES: [(&str, &str); 5] = [
+    ("exploration.html", asset!("exploration.html")),
     ("report.html", asset!("report.html")),
     ("parts.html", asset!("parts.html")),
     ("run.html", asset!("run.html")),
@@ -37,10 +38,6 @@ const MOST_UNFOLDED: usize = 6;
 
 impl Report<'_> {
     pub fn html(&self) -> Result<String> {
-        let mut templates = Environment::new();
-        TEMPLATES.into_iter().try_for_each(|(name, text)| templates.add_template(name, text))?;
-        templates.add_filter("anchor", anchor);
-
         let troubled =
             self.groups().filter(|group| !Severity::of_run(group.worst()).is_as_expected() || group.verdicts_differ());
         let severity = self
@@ -49,7 +46,7 @@ impl Report<'_> {
             .map(Severity::of_run)
             .max()
             .map(|severity| if severity.is_as_expected() { Severity::Good } else { severity });
-        let mut page = json!({
+        render(json!({
             "subject": distinct(self.runs.iter().map(|run| run.about.scenario.as_str())),
             "headline": words::headline(self.runs),
             "severity": if self.runs.iter().any(RunResult::command_failed) { Some(Severity::Mismatch) } else { severity },
@@ -60,14 +57,36 @@ impl Report<'_> {
             "troubled": troubled.map(|group| story(group, &group.title)).collect::<Vec<_>>(),
             "baseline": self.baseline.as_ref().map(comparison),
             "sections": self.sections.iter().map(|one| section(one, self.runs.len())).collect::<Vec<_>>(),
-            "version": env!("CARGO_PKG_VERSION"),
-        });
-        spell_out_controls(&mut page);
-        let hash = digest::base64(SCRIPT.as_bytes());
-        Ok(templates
-            .get_template("report.html")?
-            .render(context!(style => STYLE, script => SCRIPT, hash, page => Serde(page)))?)
+        }))
     }
+}
+
+impl ExplorationReport {
+    /// Below the summary stands each finding's trial, as in any report.
+    pub fn html(&self) -> Result<String> {
+        let (view, report) = (self.view(), Report::of(&self.runs));
+        render(json!({
+            "subject": ["explore"],
+            "headline": view.headline,
+            "severity": view.severity,
+            "verdicts": [],
+            "startedAt": self.runs.iter().filter_map(|run| run.started_at.as_ref()).min(),
+            "exploration": view,
+            "sections": report.sections.iter().map(|one| section(one, self.runs.len())).collect::<Vec<_>>(),
+        }))
+    }
+}
+
+fn render(mut page: Value) -> Result<String> {
+    let mut templates = Environment::new();
+    TEMPLATES.into_iter().try_for_each(|(name, text)| templates.add_template(name, text))?;
+    templates.add_filter("anchor", anchor);
+    page["version"] = env!("CARGO_PKG_VERSION").into();
+    spell_out_controls(&mut page);
+    let hash = digest::base64(SCRIPT.as_bytes());
+    Ok(templates
+        .get_template("report.html")?
+        .render(context!(style => STYLE, script => SCRIPT, hash, page => Serde(page)))?)
 }
 
 fn section(section: &Section<'_>, runs_in_all: usize) -> Value {

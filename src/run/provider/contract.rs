@@ -17,6 +17,8 @@ use crate::step::StepContext;
 #[async_trait(?Send)]
 pub trait Provider {
     /// Does what all runs share, and returns the plans as they will run. It may be cancelled.
+    ///
+    /// A plan that differs from one of those only in its name, probes, steps and SLOs can be run too.
     async fn prepare(&mut self, plans: &[Plan], progress: &Progress) -> Result<Vec<Plan>>;
 
     /// Why this plan's cluster would not offer something, to follow "it requires power, and". What can only

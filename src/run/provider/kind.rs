@@ -58,13 +58,31 @@ pub struct Kind {
     /// It holds the charts that were pulled.
     rendered: Option<Prepared>,
     session: Option<Session>,
-    /// By the title of each plan.
+    /// By the image that each is made from.
     images: BTreeMap<String, NodeImage>,
     versions: BTreeMap<String, String>,
     engine: String,
 }
 
 impl KindOptions {
+    pub fn provider(self) -> Kind {
+        Kind::new(self)
+    }
+
+    /// The flags that decide what runs in the clusters.
+    pub fn flags(&self) -> Vec<String> {
+        let path = |path: &PathBuf| path.display().to_string();
+        let valued = [
+            ("kubernetes", self.kubernetes.map(|release| release.to_string())),
+            ("node-image", self.node_image.clone()),
+            ("agent-image", self.agent_image.clone()),
+            ("coredns-binary", self.coredns_binary.as_ref().map(path)),
+        ];
+        let valued = valued.into_iter().chain(self.image_archives.iter().map(|it| ("load-image", Some(path(it)))));
+        let flags = valued.filter_map(|(flag, value)| Some([format!("--{flag}"), value?])).flatten();
+        flags.chain(self.coredns_stand_in.then(|| "--coredns-stand-in".to_owned())).collect()
+    }
+
     /// The plans as they would run, with their notes. It starts nothing, and takes Docker to have a registry.
     pub async fn dry_run(&self, plans: &[Plan], progress: &Progress) -> Result<Vec<Plan>> {
         let Rehearsal { mut rendered, notes, .. } = self.rehearse(plans, progress).await?;
@@ -122,6 +140,11 @@ impl Kind {
             engine: String::new(),
         }
     }
+
+    /// Any plan with the cluster of a prepared one has its image.
+    fn image_of(&self, plan: &Plan) -> Option<&NodeImage> {
+        self.images.get(&self.options.base_image_of(plan, self.session.as_ref()?).ok()?)
+    }
 }
 
 #[async_trait(?Send)]
@@ -146,30 +169,30 @@ impl Provider for Kind {
         let additions = Additions { payload: &payload, images: &images, supply: &supply };
         for plan in running() {
             let base = self.options.base_image_of(plan, session)?;
-            let image = match self.images.values().find(|image| image.base == base) {
+            let image = match self.images.get(&base) {
                 Some(image) => image.clone(),
                 None => session.node_image(&base, &additions, progress).await?,
             };
             // Only now is it known whether an image that the user has named reaches a registry.
             rehearse(plan, &image.supply)?;
-            self.images.insert(plan.title(), image);
+            self.images.insert(base, image);
         }
         (self.versions, self.engine) = tokio::try_join!(session.versions(), session.describe_engine())?;
         Ok(plans.clone())
     }
 
     fn lacks(&self, plan: &Plan, capability: Capability) -> Option<String> {
-        let is_offline = self.images.get(&plan.title())?.is_offline();
+        let is_offline = self.image_of(plan)?.is_offline();
         (capability == Capability::Registry && is_offline)
             .then(|| "the sandbox's node image reaches no registry; use Docker".to_owned())
     }
 
     fn has_client(&self, plan: &Plan, library: &Library) -> bool {
-        self.images.get(&plan.title()).is_some_and(|image| image.payload.has_client(library))
+        self.image_of(plan).is_some_and(|image| image.payload.has_client(library))
     }
 
     fn lease(&self, plan: &Plan, number: usize) -> Result<Box<dyn Lease + '_>> {
-        let (session, image) = self.session.as_ref().zip(self.images.get(&plan.title())).context("no engine runs")?;
+        let (session, image) = self.session.as_ref().zip(self.image_of(plan)).context("no engine runs")?;
         let (versions, engine, fresh) = (&self.versions, &self.engine, self.options.fresh);
         Ok(Box::new(OwnCluster { session, image, versions, engine, fresh, handle: session.handle(number)? }))
     }

@@ -14,6 +14,6 @@ pub use abandoned::clean;
 pub use contract::{Lease, Provider, Target};
 pub use drill::Drill;
 pub use existing::{Existing, ExistingOptions};
-pub use kind::{DEFAULT_KUBERNETES, Kind, KindOptions};
+pub use kind::{DEFAULT_KUBERNETES, KindOptions};
 pub use local::Local;
 pub use offer::DrillOptions;
