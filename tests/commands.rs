@@ -34,6 +34,36 @@ fn without_an_engine_a_run_is_inconclusive_and_says_what_to_do(#[values("docker"
     assert_eq!(fs::read_dir(dir.path().join("reports/runs")).unwrap().count(), 0);
 }
 
+#[rstest]
+#[case(&[], "--topology")]
+#[case(&["--topology", "kubadm"], "did you mean \"kubeadm\"?")]
+#[case(&["--topology", "kubeadm", "--budget", "15s"], "give at least 3m")]
+#[case(&["--topology", "kubeadm", "--max-gap", "10ms"], "every 50ms")]
+#[case(&["--topology", "kubeadm", "--set", "workers=3"], "no parameter")]
+#[case(&["--topology", "kubeadm", "--keep"], "--keep")]
+#[case(&["--topology", "kubeadm", "--baseline", "gone"], "gone/exploration.json")]
+#[case(&["--topology", "kubeadm", "--baseline", "."], "missing field `findings`")]
+fn explore_refuses_bad_input_before_it_starts_anything(#[case] flags: &[&str], #[case] said: &str) {
+    let dir = tempfile::tempdir().unwrap();
+    fs::write(dir.path().join("exploration.json"), "{}").unwrap();
+    let ran = on_bare_machine(dir.path(), &[&["explore"], flags].concat()).exits(2);
+    assert!(ran.stderr.contains(said), "{}", ran.stderr);
+    assert!(!dir.path().join("reports").exists());
+}
+
+#[test]
+fn explore_without_an_engine_is_inconclusive_and_its_dry_run_needs_none() {
+    let dir = tempfile::tempdir().unwrap();
+    let explore = |flags: &[&str]| on_bare_machine(dir.path(), &[&["explore", "--topology", "k3s"], flags].concat());
+    assert_eq!(explore(&[]).exits(3).stdout, "");
+    assert_eq!(fs::read_dir(dir.path().join("reports/runs")).unwrap().count(), 0);
+    let [first, again] = [(); 2].map(|()| explore(&["--dry-run", "--seed", "7"]).exits(0).stdout);
+    assert!(
+        first == again && first.contains("\n  kube-proxy hangs on every node, then a replica is deleted;"),
+        "{first}"
+    );
+}
+
 #[test]
 fn verbose_logs_the_programs_that_are_run_and_leaves_the_result_alone() {
     let dir = tempfile::tempdir().unwrap();

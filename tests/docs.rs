@@ -69,7 +69,7 @@ fn yaml_is_a_valid_scenario_or_valid_keys_of_one(
 
 const NEED_MORE: [&str; 3] = ["--load-image", "--coredns-binary", "--context"];
 
-/// Those of `scenario` are planned as well, for a reader who has Docker.
+/// Those of `scenario` and `explore` are planned as well, for a reader who has Docker.
 #[rstest]
 fn commands_are_understood(
     #[files("docs/*.md")]
@@ -88,7 +88,9 @@ fn commands_are_understood(
             words.iter().map(String::as_str).take_while(|word| *word != "--" && !word.starts_with('>')).collect();
         own.retain(|word| *word != "--dry-run");
         // The words before it are parsed first, so a wrong one is still an error.
-        let is_planned = own[0] == "scenario" && !own.iter().any(|word| NEED_MORE.contains(word));
+        let is_planned = ["scenario", "explore"].contains(&own[0])
+            && !own.contains(&"--baseline")
+            && !own.iter().any(|word| NEED_MORE.contains(word));
         own.extend(if is_planned { &["--dry-run", "--engine=docker"][..] } else { &["--help"] });
         succeeds(dir.path(), &own);
     }

@@ -100,6 +100,20 @@ jobs:
           retention-days: 30
           overwrite: true
 
+  explore:
+    needs: build
+    runs-on: ubuntu-24.04
+    timeout-minutes: 140
+    steps:
+      - uses: actions/checkout@v6
+        with: {persist-credentials: false}
+      - uses: ./.github/actions/binary
+      - uses: ./.github/actions/docker
+      - run: ci/nightly explore --budget 2h -- --engine docker
+      - if: always()
+        uses: actions/upload-artifact@v7
+        with: {name: explore, path: reports/runs/nightly/explore, retention-days: 30, overwrite: true}
+
   mishaps:
     runs-on: ubuntu-24.04
     timeout-minutes: 180

@@ -79,10 +79,7 @@ fn lack(slo: &Slo, history: &History) -> Option<Diagnostic> {
 
 fn lack_of_evidence(slo: &Slo, history: &History) -> Option<Diagnostic> {
     let window = Window::of(slo, history)?;
-    let covered = history
-        .streams
-        .iter()
-        .filter(|stream| !stream.unjudged && slo.covers(&stream.probe, history.selector(&stream.node)));
+    let covered = history.streams.iter().filter(|stream| stream.is_judged_by(slo, history.selector(&stream.node)));
     let able = covered.filter(|stream| can_show(&slo.objective, stream, window));
     match able.map(|stream| stream.spec.interval).max() {
         Some(interval) => slo.objective.validate_interval(interval).err(),

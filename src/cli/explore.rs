@@ -81,6 +81,8 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
         has_baseline: args.baseline.is_some(),
         command: invocation(),
         cluster_flags: clusters.flags(),
+        versions: Default::default(),
+        stand_ins: Vec::new(),
     };
     let jobs = args.jobs.map_or_else(default_jobs, usize::from);
     with_runtime(async |interrupt| {

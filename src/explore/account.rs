@@ -1,5 +1,6 @@
 //! An exploration so far, as `exploration.json` shows it.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -14,7 +15,7 @@ use crate::model::{Cause, Slo, Span};
 /// It holds the stored runs.
 pub const TRIALS_FOLDER: &str = "trials";
 
-/// What the command was asked for.
+/// What the command was asked for, and what its clusters turned out to be.
 #[derive(Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Setting {
@@ -25,6 +26,8 @@ pub struct Setting {
     pub command: Option<String>,
     /// What `dnsdrill scenario` needs beside a finding's file, to make the same clusters.
     pub cluster_flags: Vec<String>,
+    pub versions: BTreeMap<String, String>,
+    pub stand_ins: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -60,6 +63,8 @@ pub struct Finding {
     /// The trial that stands for it.
     pub trial: usize,
     pub recovered: bool,
+    /// Of all candidates that failed for its cause. Its own depends on how far it was shrunk.
+    pub most_lost_ms: f64,
     /// Every candidate that is one step smaller has been tried.
     pub is_shrunk: bool,
     pub same_cause: Vec<Attempt>,
@@ -116,7 +121,7 @@ impl Search {
                 None => unconfirmed.extend(group.members.iter().map(|member| accountant.attempt(member))),
             }
         }
-        findings.sort_by(|a, b| a.recovered.cmp(&b.recovered).then(b.attempt.lost_ms.total_cmp(&a.attempt.lost_ms)));
+        findings.sort_by(|a, b| a.recovered.cmp(&b.recovered).then(b.most_lost_ms.total_cmp(&a.most_lost_ms)));
         let held = accountant.with(Standing::Held);
         let is_settled = |known: &&Known| {
             findings.iter().any(|it| it.name == known.name) || held.iter().any(|it| it.description == known.description)
@@ -148,6 +153,7 @@ impl Accountant<'_> {
             file: format!("findings/{}.yaml", group.name),
             trial,
             recovered: failure.recovered,
+            most_lost_ms: group.members.iter().map(|member| self.attempt(member).lost_ms).fold(0.0, f64::max),
             is_shrunk: candidate == group.members[0] && self.knowledge.left_to_shrink(candidate).is_empty(),
             same_cause: group.members.iter().filter(|it| **it != candidate).map(|it| self.attempt(it)).collect(),
             candidate: candidate.clone(),

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "camelCase")]
 pub struct Baseline {
     findings: Vec<Known>,
+    #[serde(default)]
     known_from_earlier: Vec<Known>,
 }
 

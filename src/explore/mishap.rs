@@ -103,7 +103,7 @@ pub fn derive(survey: &Survey) -> (Vec<Mishap>, Vec<LeftOut>) {
             (!replicas.is_daemon_set).then(|| vec![drain(replicas)]),
         ),
         ("A reload", "the replicas take in no edit while they run", replicas.reloads.then(|| vec![reload(survey)])),
-        ("The mishaps of a node-local cache", "there is none", cache.map(of_cache)),
+        ("The mishaps of a node-local cache", "there is none on the nodes' own network", cache.map(of_cache)),
         (
             "External names, and the mishaps of the upstream",
             "this DNS does not forward to the nodes' resolvers",

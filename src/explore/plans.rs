@@ -7,13 +7,13 @@ use super::account::Finding;
 use super::candidate::Candidate;
 use super::search::Started;
 use super::space::Space;
+use super::trial::RECOVERS;
 use crate::model::{Deadline, Diagnostics, Objective, Slo, Span, text};
 use crate::scenario::{Choice, ClusterSpec, Plan};
 
 /// Of every probe.
 pub const INTERVAL: Span = Span::millis(50);
-/// The id of the SLO on recovery, and of the step that it counts from.
-pub(super) const RECOVERS: &str = "recovers";
+/// The id of the step from which recovery counts.
 const HEALED: &str = "healed";
 /// Time enough for kubelet to start a container again a few times, and for its readiness to reach kube-proxy.
 const RECOVERY: Span = Span::secs(90);

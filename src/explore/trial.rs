@@ -4,10 +4,11 @@ use std::fmt;
 use std::time::Duration;
 
 use super::candidate::Candidate;
-use super::plans::RECOVERS;
 use crate::analysis::verdict::{RunResult, SloResult, Unit};
 use crate::model::{Cause, Verdict};
 
+/// The id of the SLO on recovery.
+pub const RECOVERS: &str = "recovers";
 /// How many runs must fail, none holding: if each broke its limit by this factor, and if not.
 const CLEARLY: f64 = 2.0;
 const RUNS_IF_CLEAR: usize = 3;

@@ -239,6 +239,11 @@ impl Stream {
         Self { probe, node, several_names: false, baseline: false, unjudged: false, spec, truth, replica: None }
     }
 
+    /// `selector` is what SLOs call its node.
+    pub fn is_judged_by(&self, slo: &Slo, selector: &str) -> bool {
+        !self.unjudged && slo.covers(&self.probe, selector)
+    }
+
     /// It asks every 10 ms, and 10.0.0.1 is the right answer.
     #[cfg(test)]
     pub fn for_tests(node: &str, name: &str) -> Self {

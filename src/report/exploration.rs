@@ -28,6 +28,8 @@ pub(super) struct View {
     pub headline: String,
     pub severity: Severity,
     pub scope: Vec<String>,
+    /// Each with its heading.
+    pub caveats: Vec<(&'static str, String)>,
     pub findings: Vec<FindingView>,
     pub lists: Vec<List>,
     pub not_tried: Vec<String>,
@@ -105,6 +107,7 @@ impl ExplorationReport {
                 () => Severity::Skipped,
             },
             scope: self.scope(),
+            caveats: self.caveats(),
             findings: it.findings.iter().zip(&self.runs).map(|(finding, run)| self.finding(finding, run)).collect(),
             lists: lists.into_iter().filter(|(_, attempts)| !attempts.is_empty()).map(list).collect(),
             not_tried: self.not_tried(),
@@ -153,6 +156,14 @@ impl ExplorationReport {
         sentences.into_iter().flatten().collect()
     }
 
+    fn caveats(&self) -> Vec<(&'static str, String)> {
+        let setting = &self.exploration.setting;
+        let version = |part: &str| Some(format!("{part} {}", setting.versions.get(part)?));
+        let versions: Vec<String> = ["kubernetes", "coredns"].into_iter().filter_map(version).collect();
+        let versions = (!versions.is_empty()).then(|| ("versions", versions.join("; ")));
+        versions.into_iter().chain(setting.stand_ins.iter().map(|note| ("stand-in", note.clone()))).collect()
+    }
+
     fn finding(&self, finding: &Finding, run: &RunResult) -> FindingView {
         let (attempt, has_baseline) = (&finding.attempt, self.exploration.setting.has_baseline);
         let badge = |severity, text: &str| Badge { severity, text: text.to_owned() };
@@ -162,16 +173,24 @@ impl ExplorationReport {
             (!attempt.is_new).then(|| badge(Severity::Expected, "known")),
         ];
         let shrunk = if finding.is_shrunk { "" } else { " No time was left to shrink it further." };
-        let alike = finding.same_cause.iter().map(|it| format!("{}: {}", it.description, words::millis(it.lost_ms)));
+        let alike =
+            finding.same_cause.iter().map(|it| format!("{}: {} lost", it.description, words::millis(it.lost_ms)));
         let facts = [
             sentence::worst_diagnosis(run).map(|diagnosis| ("cause", diagnosis.summary.clone())),
-            Some(("confirmed", format!("It {}.{shrunk}", tally(attempt)))),
+            Some((
+                "confirmed",
+                format!("It {}, and lost up to {}.{shrunk}", tally(attempt), words::millis(attempt.lost_ms)),
+            )),
             (!finding.same_cause.is_empty()).then(|| ("same cause", alike.collect::<Vec<_>>().join("\n"))),
         ];
         FindingView {
             name: finding.name.clone(),
             badges: badges.into_iter().flatten().collect(),
-            lost: format!("{}{} lost", if finding.recovered { "" } else { "over " }, words::millis(attempt.lost_ms)),
+            lost: format!(
+                "{} {} lost",
+                if finding.recovered { "up to" } else { "over" },
+                words::millis(finding.most_lost_ms)
+            ),
             description: attempt.description.clone(),
             facts: facts.into_iter().flatten().collect(),
             command: run.about.command.clone().unwrap_or_default(),

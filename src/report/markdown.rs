@@ -32,11 +32,11 @@ impl ExplorationReport {
     pub fn markdown(&self) -> String {
         let view = self.view();
         let mut blocks = vec![format!("## dnsdrill: {}", escape(&view.headline)), escape(&view.scope.join(" "))];
+        blocks.extend((!view.caveats.is_empty()).then(|| headed(view.caveats)));
         for (finding, rank) in view.findings.into_iter().zip(1..) {
             let heading = format!("### {rank}. {}: {} {}", finding.name, finding.lost, badges(&finding.badges, ", "));
             let facts = [("when", finding.description)].into_iter().chain(finding.facts);
-            let facts: Vec<_> = facts.map(|(what, text)| format!("- *{what}:* {}", escape(&text))).collect();
-            blocks.extend([heading.trim_end().to_owned(), facts.join("\n"), to_repeat(&finding.command)]);
+            blocks.extend([heading.trim_end().to_owned(), headed(facts), to_repeat(&finding.command)]);
         }
         for list in view.lists {
             let rows = list.rows.iter().map(|(description, outcome)| vec![escape(description), escape(outcome)]);
@@ -56,6 +56,11 @@ fn document(blocks: &[String]) -> String {
         text += "\n\nThe rest is in report.html.\n";
     }
     text
+}
+
+/// A list in which each item has a heading.
+fn headed(items: impl IntoIterator<Item = (&'static str, String)>) -> String {
+    items.into_iter().map(|(what, text)| format!("- *{what}:* {}", escape(&text))).collect::<Vec<_>>().join("\n")
 }
 
 /// Indented code has no fence that its text could close.
@@ -86,7 +91,7 @@ fn section(section: &Section<'_>) -> Vec<String> {
     let clusters =
         distinct(section.runs().filter_map(|run| Some(("cluster", run.about.cluster.as_ref()?.to_string()))));
     let notes = words::section_caveats(section).into_iter().chain(clusters).chain(versions);
-    blocks.push(notes.map(|(what, note)| format!("- *{what}:* {}", escape(&note))).collect::<Vec<_>>().join("\n"));
+    blocks.push(headed(notes));
     blocks.extend(distinct(section.runs().filter_map(|run| run.about.command.as_deref())).into_iter().map(to_repeat));
     blocks.retain(|block| !block.is_empty());
     blocks

@@ -38,6 +38,7 @@ impl ExplorationReport {
         lines.extend(view.not_tried.iter().map(|text| format!("  {text}")));
         // What matters most comes last, where the eye is when a long command ends.
         lines.extend([view.hint, String::new(), view.headline].into_iter().chain(view.scope));
+        lines.extend(view.caveats.iter().map(|(what, note)| format!("{what}: {note}")));
         for (finding, rank) in view.findings.into_iter().zip(1..) {
             let badges: String = finding.badges.iter().map(|badge| format!(", {}", badge.text)).collect();
             lines.extend([String::new(), format!("{rank}. {}: {}{badges}", finding.name, finding.lost)]);

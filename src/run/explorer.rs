@@ -32,6 +32,7 @@ pub struct Explorer<'a> {
 /// All that has been learnt so far.
 struct Logbook<'a> {
     explorer: &'a Explorer<'a>,
+    setting: Setting,
     search: Search,
     began: Instant,
     /// The runs that failed, by the numbers of their trials.
@@ -51,8 +52,9 @@ impl Explorer<'_> {
             let prepare = provider.prepare(std::slice::from_ref(&self.plans.0), &progress);
             let fitted = Plans(self.interrupt.or_cancel(prepare).await?.remove(0));
             let search = Search::new(Space::of(&fitted.0, self.seed)?);
-            let (failed, written) = Default::default();
-            let mut logbook = Logbook { explorer: self, search, began: Instant::now(), failed, written, progress };
+            let (setting, (failed, written)) = (self.setting.clone(), Default::default());
+            let mut logbook =
+                Logbook { explorer: self, setting, search, began: Instant::now(), failed, written, progress };
             let outcome = self.spend_budget(&mut logbook, &fitted, provider, &screen.without_log()).await;
             report = Some(ExplorationReport::new(logbook.account(), logbook.failed, self.out));
             outcome
@@ -115,7 +117,7 @@ impl Explorer<'_> {
 
 impl Logbook<'_> {
     fn account(&self) -> Exploration {
-        self.search.account(self.explorer.setting, self.explorer.baseline, self.began.elapsed())
+        self.search.account(&self.setting, self.explorer.baseline, self.began.elapsed())
     }
 
     /// Takes in a trial, and writes what is known, so that not even `kill -9` loses it.
@@ -125,6 +127,9 @@ impl Logbook<'_> {
             outcome => outcome,
         };
         self.progress.note(format!("trial {} {outcome}", started.number));
+        if started.number == 1 {
+            (self.setting.versions, self.setting.stand_ins) = (run.versions.clone(), run.about.stand_ins.clone());
+        }
         self.failed.extend(matches!(outcome, Outcome::Failed(_)).then_some((started.number, run)));
         self.search.record(started, outcome, took);
 

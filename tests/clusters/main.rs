@@ -10,6 +10,7 @@ mod conformance;
 mod docker;
 mod drills;
 mod edge_reboot;
+mod explore;
 mod field;
 mod images;
 mod interruption;

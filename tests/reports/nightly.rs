@@ -79,6 +79,13 @@ fn a_shard_that_left_nothing_fails_the_merge_and_is_named_in_it() {
     );
 }
 
+#[test]
+fn each_night_explores_with_a_new_seed_against_what_is_known() {
+    let dir = tempfile::tempdir().unwrap();
+    let night = || script(&dir, "nightly", &["explore", "--", "--engine=docker", "--format=json"]).exits(0).json();
+    assert_ne!(night()["seed"], night()["seed"]);
+}
+
 #[rstest]
 #[case("v010 v1.9.4 v1.10.0 v1.99.0-rc1", 0, "v1.10.0")]
 #[case("v1.9.4 v1.99.0", 1, "v1.99.0")]

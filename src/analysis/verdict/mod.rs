@@ -61,9 +61,7 @@ pub fn judge<E>(history: &History, mut load: impl FnMut(&Stream) -> Result<Recor
     let as_pods = |stream: &Stream| stream.asks_as_pods_do() || !any_as_pods && !stream.unjudged;
     let own = history.slo.iter().map(|slo| {
         let window = Window::of(slo, &history);
-        let covers = |stream: &Stream| {
-            window.is_some() && !stream.unjudged && slo.covers(&stream.probe, history.selector(&stream.node))
-        };
+        let covers = |stream: &Stream| window.is_some() && stream.is_judged_by(slo, history.selector(&stream.node));
         Scope::new(&history, &expected, &slo.objective, window.unwrap_or(Window::whole(&history)), covers)
     });
     let by_default = (Limits::default().slo().into_iter())

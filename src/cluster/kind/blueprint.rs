@@ -14,9 +14,9 @@ pub struct Blueprint<'a> {
 /// What the topology will do with the DNS that kubeadm installs.
 #[derive(Clone, Copy, PartialEq, Serialize)]
 pub enum KubeadmDns {
-    /// Its pods are helped to come up at the first try.
+    /// Its pods are helped to come up at the first try. After a crash, kubelet would delay their next restart.
     Kept,
-    /// The topology deals with its Corefile. Pods that are to be restarted go sooner if they have crashed on it.
+    /// The topology has a Corefile for it. Pods that are to be restarted go sooner if they have crashed on it.
     Reconfigured,
     /// It is scaled to zero, so that no copy of the cluster starts its pods only to delete them.
     Replaced,
@@ -26,7 +26,7 @@ impl KubeadmDns {
     pub fn under(topology: &Contents) -> Self {
         match topology.keeps_kubeadm {
             false => Self::Replaced,
-            true if topology.corefile.is_some() || topology.chosen.is_some() => Self::Reconfigured,
+            true if topology.corefile.is_some() => Self::Reconfigured,
             true => Self::Kept,
         }
     }

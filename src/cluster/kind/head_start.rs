@@ -14,6 +14,8 @@ use crate::dns::corefile;
 use crate::host::{Poll, poll_until};
 use crate::scenario::ClusterSpec;
 
+/// The annotation that keeps the Corefile as kubeadm wrote it, for the note on how it was fitted.
+pub const UNFITTED_COREFILE: &str = "dnsdrill.io/kubeadms-corefile";
 const DEADLINE: Duration = Duration::from_secs(600);
 
 impl ClusterHandle {
@@ -31,7 +33,7 @@ impl ClusterHandle {
         };
         let config_map = |verb| kubectl(verb, "configmap/coredns", SYSTEM_NAMESPACE);
         let text = String::from_utf8(config_map("get").arg("--output=jsonpath={.data.Corefile}").bytes().await?)?;
-        let patch = json!({"data": {"Corefile": corefile::fit(&text, version)?}});
+        let patch = json!({"metadata": {"annotations": {UNFITTED_COREFILE: text}}, "data": {"Corefile": corefile::fit(&text, version)?}});
         config_map("patch").args(["--type=merge", "--patch", &patch.to_string()]).run().await?;
 
         let api =

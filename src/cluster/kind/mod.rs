@@ -30,6 +30,7 @@ pub use config::DOMAIN;
 pub use doctor::diagnose;
 pub use engine::Engine;
 pub use handle::ClusterHandle;
+pub use head_start::UNFITTED_COREFILE;
 pub use image::{Additions, NodeImage};
 pub use obtain::Order;
 pub use policies::enable_network_policies;

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result};
 use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::core::v1::ConfigMap;
+use kube::ResourceExt;
 use serde_json::{Value, json};
 
 use super::images::CoreDns;
@@ -12,7 +13,7 @@ use super::rollout::{self, DEADLINE};
 use super::{dump, helm};
 use crate::cluster::api::{ObjectId, Patch, PodState, SYSTEM_NAMESPACE};
 use crate::cluster::handle::Cluster;
-use crate::cluster::kind::NodeImage;
+use crate::cluster::kind::{NodeImage, UNFITTED_COREFILE};
 use crate::cluster::roles::Dns;
 use crate::dns::corefile::{self, Version};
 use crate::dns::manifest::{self, dns, split_image, text_at};
@@ -112,13 +113,14 @@ async fn restart_on(cluster: &Cluster, corefile: &str) -> Result<()> {
 }
 
 /// Today's Corefile does not start an old CoreDNS. The pods must stay where kubeadm put them, so they are not replaced.
-/// Returns the Corefile as it was.
+/// Returns the Corefile as kubeadm wrote it.
 async fn fit_corefile(cluster: &Cluster, version: Version) -> Result<String> {
     let id = ObjectId::new("configmap", SYSTEM_NAMESPACE, "coredns");
-    let data = cluster.api.of::<ConfigMap>().get(&id.namespace, &id.name).await?.data;
-    let original = data.and_then(|mut data| data.remove("Corefile")).context("kubeadm has written no Corefile")?;
-    let fitted = corefile::fit(&original, version)?;
-    if fitted != original {
+    let config = cluster.api.of::<ConfigMap>().get(&id.namespace, &id.name).await?;
+    let current =
+        config.data.as_ref().and_then(|data| data.get("Corefile")).context("kubeadm has written no Corefile")?;
+    let fitted = corefile::fit(current, version)?;
+    if fitted != *current {
         cluster.api.patch(&id, Patch::Merge(json!({"data": {"Corefile": fitted}}))).await?;
         let pods = Dns::find(&cluster.api).await?.pods().await?;
         // A new kubelet mounts the file anew, and forgets that it meant to wait before the next start.
@@ -126,7 +128,7 @@ async fn fit_corefile(cluster: &Cluster, version: Version) -> Result<String> {
             node.shell()?.run(&["systemctl", "restart", "kubelet"]).await?;
         }
     }
-    Ok(original)
+    Ok(config.annotations().get(UNFITTED_COREFILE).unwrap_or(current).clone())
 }
 
 async fn remove_kubeadm_dns(cluster: &Cluster, spared: &BTreeSet<&str>) -> Result<()> {

@@ -68,6 +68,7 @@ fn failures_of_one_cause_are_one_finding() {
     );
     assert_eq!(model.found(), ["node-lost: a replica's node reboots"]);
     let others = &model.account(None).findings[0].same_cause;
+    assert_eq!(model.account(None).findings[0].most_lost_ms, 30_000.0);
     assert!(others.iter().any(|it| it.description == "a replica's node loses power, for 30s"));
 }
 

@@ -112,6 +112,8 @@ impl Model {
             has_baseline: baseline.is_some(),
             command: None,
             cluster_flags: Vec::new(),
+            versions: [("coredns".to_owned(), "1.8.4".to_owned())].into(),
+            stand_ins: vec!["A model stands in for the cluster.".to_owned()],
         };
         let baseline: Baseline = baseline.map(|it| serde_json::from_str(&it.json()).unwrap()).unwrap_or_default();
         self.search.account(&setting, &baseline, Duration::from_secs(self.clock))

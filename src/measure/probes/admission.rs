@@ -56,7 +56,7 @@ fn rate(streams: &[Stream], shortest: Span, nodes: usize, replicas: usize) -> f6
 pub fn limit_rate(streams: &mut [Stream], slos: &[Slo], nodes: usize, replicas: usize) -> Result<String> {
     let rate = bound_rate(streams, nodes, replicas);
     for slo in slos {
-        for stream in streams.iter().filter(|stream| !stream.unjudged && slo.covers(&stream.probe, "")) {
+        for stream in streams.iter().filter(|stream| stream.is_judged_by(slo, "")) {
             let judges = slo.objective.validate_interval(stream.spec.interval);
             judges.with_context(|| format!("SLO {} cannot judge {nodes} nodes", slo.id))?;
         }

@@ -1,5 +1,6 @@
 //! Reports of runs whose truth is known because a test wrote their samples.
 
+mod exploration;
 mod snapshots;
 
 use std::convert::Infallible;
