@@ -15,13 +15,10 @@ jobs:
     steps:
       - uses: actions/checkout@v6
         with: {persist-credentials: false}
-      - run: cargo install --locked --git "$REPOSITORY" --rev "$COMMIT" dnsdrill
-        env:
-          REPOSITORY: ${{ vars.DNSDRILL_REPOSITORY }}
-          COMMIT: ${{ vars.DNSDRILL_COMMIT }}
-      # dnsdrill then downloads the kind that it is tested with.
-      - run: sudo rm -f /usr/local/bin/kind
-      - run: dnsdrill scenario control-plane-loss --topology dns/ --engine docker --out drill
-      - if: always()
-        uses: actions/upload-artifact@v7
-        with: {name: dns-drill, path: drill}
+      # Name the repository that you have dnsdrill from, and a release or a commit.
+      - uses: OWNER/dnsdrill@v0.1.0
+        with:
+          check: dns/
+          topology: dns/
+          scenarios: all
+          accept: apiserver-outage

@@ -28,6 +28,7 @@ fn readers_folder() -> TempDir {
         ("hang.yaml", blocks(&guide, "yaml").last().unwrap()),
         ("chart/Chart.yaml", "name: coredns"),
         ("production.yaml", "replicaCount: 2"),
+        ("next.yaml", "replicaCount: 3"),
         ("bin/docker", "#!/bin/sh\nexit 1\n"),
         ("bin/helm", &format!("#!/bin/sh\nexec /bin/cat '{}/coredns.yaml'\n", dir.path().display())),
     ];

@@ -161,7 +161,7 @@ fn a_dry_run_lists_every_command_and_runs_none() {
     let keys = "params: {file: made, odd: 'a; b'}\nsetup: [{run: {command: [/bin/sh, -c, ': >$(file)', $(odd)]}}]\n\
                 steps: [{observe: 1s}, {run: {script: job, node: control-plane-1}}]\nslo: [{maxGap: 1s}]";
     let dir = folder(&[("s.yaml", &format!("{HEAD}{keys}")), ("job", ": >made")]);
-    let commands = [r#"run ["/bin/sh", "-c", ": >made", "a; b"] on this machine"#, "run job on control-plane-1"];
+    let commands = [r#"run /bin/sh -c ": >made" "a; b" on this machine"#, "run job on control-plane-1"];
     assert_eq!(
         within(&dir, &format!("{DRY_RUN} --format json")).exits(0).json()["plans"][0]["commands"],
         json!(commands)

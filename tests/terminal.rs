@@ -75,7 +75,7 @@ fn a_pipe_gets_plain_lines_with_progress_apart_from_the_result() {
         assert!(!all.is_empty() && !all.contains([ESCAPE, '\r']), "{line}: {all:?}");
     }
     let ran = run(&mut command(&format!("{probe} --format json")));
-    assert!(ran.json()["runs"].is_array() && ran.stderr.contains("asking"));
+    assert!(ran.json()["runs"].is_array() && ran.stderr.contains("asking") && ran.stderr.contains("it gets timeout"));
 }
 
 #[rstest]

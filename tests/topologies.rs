@@ -32,6 +32,15 @@ fn plans(files: &[(&str, &str)], arguments: &[&str]) -> Vec<Value> {
 }
 
 #[test]
+fn each_candidate_gets_every_scenario_under_its_own_name() {
+    let candidates = ["--candidate", "today=kubeadm", "--candidate", "next=a.yaml"];
+    let plans = plans(&[("a.yaml", RESOLVER)], &[&["bad-corefile", "negative-cache"][..], &candidates].concat());
+    let said = |plan: &Value| (plan["variant"].clone(), plan["plan"]["topology"].to_string().contains("a.yaml"));
+    let pair = [(json!("today"), false), (json!("next"), true)];
+    assert_eq!(plans.iter().map(said).collect::<Vec<_>>(), [pair.clone(), pair].concat());
+}
+
+#[test]
 fn each_built_in_scenario_is_skipped_with_a_reason_or_has_no_remedy_and_names_no_object() {
     let plans = plans(&[("my dns é/all.yaml", RESOLVER)], &["--all", "--topology", "my dns é"]);
     let listed = run(&mut dnsdrill(&["list", "--format", "json"])).json();
@@ -142,6 +151,13 @@ fn set_fills_the_placeholders_of_a_topology_beside_parameters_and_hides_secret_o
 #[case(&["--topology", "a.yaml", "--values", "a.yaml"], "--values is for a Helm chart")]
 #[case(&["--topology", "chart", "--values", "gone.yaml"], "cannot read")]
 #[case(&["--topology", "a.yaml", "--image", "mirror.example/coredns/cordns=b"], "did you mean")]
+#[case(&["--topology", "chart", "--values", "a.yaml", "--topology", "chart"], "--candidate old=FILE")]
+#[case(&["--topology", "a.yaml", "--candidate", "x=a.yaml", "--candidate", "y=a.yaml"], "leave --topology out")]
+#[case(&["--topology", "chart", "--candidate", "x=a.yaml", "--candidate", "y=gone.yaml"], "gone.yaml")]
+#[case(&["--candidate", "x=a.yaml", "--candidate", "x=spread"], "one candidate has nothing to be compared with")]
+#[case(&["--candidate", "../x=a.yaml", "--candidate", "y=spread"], "small letters, digits and dashes")]
+#[case(&["--accept", "apiserver-cu"], "did you mean \"apiserver-cut\"?")]
+#[case(&["--baseline", "chart"], "there is no stored run in chart")]
 #[case(&["--topology", "a.yaml", "--variant", "running"], "only the default variant")]
 fn a_topology_that_cannot_run_is_refused_before_anything_starts(#[case] flags: &[&str], #[case] said: &str) {
     let files = [

@@ -1,4 +1,4 @@
-// Connects the mouse, fingers, keys and buttons to the timelines, and unfolds what a link or a printer needs.
+// Connects the mouse, fingers, keys and buttons to the timelines, and unfolds what a printer needs.
 
 /** A shorter drag, in pixels, is a click. */
 const LEAST_DRAG = 6;
@@ -38,7 +38,8 @@ function listenToKeys(timeline, area) {
   area.setAttribute("role", "application");
   area.addEventListener("focus", () => area.matches(":focus-visible") && timeline.point(timeline.cursor.at, timeline.cursor.row));
   area.addEventListener("blur", () => timeline.hide());
-  area.addEventListener("keydown", (event) => {
+  // The keys also work from the buttons.
+  timeline.figure.addEventListener("keydown", (event) => {
     if (event.key === "Escape") timeline.hide();
     const action = KEYS[event.key];
     if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
@@ -111,22 +112,10 @@ function bringToLife(figure) {
   for (const button of parts(figure, "[data-do]")) {
     button.addEventListener("click", () => ACTIONS[button.dataset.do ?? ""](timeline));
   }
-  for (const button of parts(figure.parentElement ?? figure, ".show")) {
-    button.addEventListener("click", () => {
-      const [from, to] = [Number(button.dataset.from), Number(button.dataset.to)];
-      const margin = Math.max((to - from) / 5, 20 * timeline.interval);
-      timeline.show(from - margin, to + margin);
-      area.focus({ preventScroll: true });
-      figure.scrollIntoView({ block: "nearest" });
-    });
-  }
+  keepInAddress(figure.closest(".run") ?? figure, timeline);
   // This also draws it for the first time, once its run is unfolded.
   new ResizeObserver(() => timeline.draw()).observe(timeline.axis);
   addEventListener("beforeprint", () => timeline.draw());
-}
-
-function unfoldTarget() {
-  document.querySelector("details:target")?.setAttribute("open", "");
 }
 
 /** Paper cannot be unfolded. The longest lists, and the runs that an index keeps folded, are left to the reader. */
@@ -138,6 +127,4 @@ function unfoldForPrinting() {
 
 document.documentElement.classList.add("scripted");
 addEventListener("beforeprint", unfoldForPrinting);
-addEventListener("hashchange", unfoldTarget);
-addEventListener("load", unfoldTarget);
 addEventListener("DOMContentLoaded", () => parts(document, ".timeline").forEach(bringToLife));

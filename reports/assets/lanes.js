@@ -14,6 +14,11 @@ const COLUMN = 3;
 const LEAST_SHARE = 0.4;
 /** The bottom of the latency's scale, which is logarithmic. */
 const FASTEST = 0.05;
+/** Failures belong together unless the quiet time of the verdict lies between them. */
+const QUIET = 5000;
+const QUIET_INTERVALS = 25;
+/** Edges of different streams that are closer than this are one. */
+const TOGETHER = 1000;
 
 /**
  * The part that the template puts there.
@@ -237,11 +242,23 @@ function describe({ start, last, count, failed, outcome, longest }) {
 }
 
 /**
- * Where a stream begins or ceases to fail: at the first and the last failure of each gap that the page can tell apart.
- * @param {Stream} stream
+ * The first and the last failure of each time with failures. Of edges that several streams have together, one is enough.
+ * @param {Stream[]} streams
  */
-function edges({ cells }) {
-  const isEdge = (/** @type {Cell} */ cell, /** @type {number} */ index) =>
-    cell.failed > 0 && !(cells[index - 1]?.failed && cells[index + 1]?.failed);
-  return cells.filter(isEdge).map((cell) => cell.start);
+function edges(streams) {
+  const all = streams.flatMap((stream) => {
+    const quiet = Math.max(QUIET, QUIET_INTERVALS * stream.interval);
+    const failures = stream.cells.filter((cell) => cell.failed);
+    return failures.flatMap((cell, index) => {
+      const begins = cell.start - (failures[index - 1]?.last ?? -Infinity) >= quiet;
+      const ends = (failures[index + 1]?.start ?? Infinity) - cell.last >= quiet;
+      return begins || ends ? [{ at: begins ? cell.start : cell.last, begins, stream }] : [];
+    });
+  });
+  const latest = [-Infinity, -Infinity];
+  return all.sort((a, b) => a.at - b.at).filter(({ at, begins }) => {
+    const isApart = at - latest[Number(begins)] > TOGETHER;
+    if (isApart) latest[Number(begins)] = at;
+    return isApart;
+  });
 }

@@ -43,7 +43,7 @@ class Timeline {
     this.rows = parts(figure, ".row");
     this.streams = parts(figure, ".stream").map((row) => decode(row, figure.dataset.outcomes?.split(" ") ?? []));
     this.interval = Math.min(...this.streams.map((stream) => stream.interval));
-    this.edges = this.streams.flatMap((stream) => edges(stream).map((at) => ({ at, stream }))).sort((a, b) => a.at - b.at);
+    this.edges = edges(this.streams);
     this.axis = part(figure, ".axis");
     this.tip = part(figure, ".tip");
     /** @type {Stretch} */
@@ -51,6 +51,11 @@ class Timeline {
     this.cursor = { at: 0, row: this.streams[0].row };
     /** The edge that was last gone to, as long as the view has not been moved since. */
     this.edge = -1;
+    this.onMove = () => {};
+  }
+
+  get isWhole() {
+    return this.span >= this.length - 1e-6;
   }
 
   get span() {
@@ -79,6 +84,7 @@ class Timeline {
     this.edge = -1;
     this.hide();
     this.draw();
+    this.onMove();
   }
 
   /**
@@ -101,12 +107,13 @@ class Timeline {
     this.figure.style.setProperty("--span", String(this.span));
     paint(this.streams, part(this.figure, ".latency .lane"), this.view);
     this.drawAxis();
-    const whole = this.span >= this.length - 1e-6;
+    const whole = this.isWhole;
     this.figure.classList.toggle("zoomed", !whole);
     part(this.figure, ".range").textContent = whole ? "" : `${moment(this.view.from)} to ${moment(this.view.to)}`;
     for (const button of parts(this.figure, ".tools button")) {
       const action = button.dataset.do ?? "";
-      button.toggleAttribute("disabled", action.endsWith("Edge") ? !this.edges.length : whole && action !== "zoomIn");
+      // A button that is really disabled would lose the focus.
+      button.ariaDisabled = String(action.endsWith("Edge") ? !this.edges.length : whole && action !== "zoomIn");
     }
   }
 
@@ -125,7 +132,7 @@ class Timeline {
   }
 
   /**
-   * Goes to the next or the previous edge of a gap, close enough to tell its queries apart.
+   * Goes to the next or the previous edge of an outage, close enough to tell its queries apart.
    * @param {1 | -1} direction
    */
   toEdge(direction) {

@@ -6,6 +6,7 @@ use nix::sys::signal::Signal;
 use crate::analysis::verdict::{Expectation, RunResult};
 use crate::explore::Exploration;
 use crate::model::Diagnostic;
+use crate::report::Comparison;
 
 pub const HELP: &str = "\
 Exit codes:
@@ -49,6 +50,16 @@ impl Exit {
             (true, _) => Exit::Mismatch,
             (false, true) => Exit::AsExpected,
             (false, false) => Exit::Inconclusive,
+        }
+    }
+
+    /// A failure that the baseline has too counts for nothing. Doubt does.
+    pub fn of_comparison(comparison: &Comparison, runs: &[RunResult]) -> Self {
+        let is_in_doubt = comparison.compared == 0 || runs.iter().any(|run| run.expectation == Expectation::Unknown);
+        match () {
+            () if comparison.fails() || runs.iter().any(RunResult::command_failed) => Exit::Mismatch,
+            () if is_in_doubt => Exit::Inconclusive,
+            () => Exit::AsExpected,
         }
     }
 

@@ -3,6 +3,7 @@
 mod agent_image;
 mod batch;
 mod build_clients;
+mod candidates;
 mod check;
 mod clean;
 mod clients;
@@ -15,6 +16,7 @@ mod dry_run;
 mod existing;
 mod exit;
 mod explore;
+mod gate;
 mod limits;
 mod list;
 mod migrate;
@@ -22,6 +24,8 @@ mod outputs;
 mod params;
 mod print;
 mod probe;
+mod question;
+mod repeat;
 mod report;
 mod runtime;
 mod sandbox;
@@ -34,7 +38,7 @@ mod watch;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::exit::Exit;
 use self::print::{Format, complain};
@@ -59,9 +63,9 @@ struct Cli {
 enum Command {
     /// Run scenarios, each variant on a kind cluster of its own, or on an existing cluster
     #[command(
-        after_help = "Example:\n  dnsdrill scenario my-drill.yaml --variant fixed --set outage=30s\n  dnsdrill scenario --all --context staging --agent-image $IMAGE --dry-run"
+        after_help = "Example:\n  dnsdrill scenario my-drill.yaml --variant fixed --set outage=30s\n  dnsdrill scenario --all --topology ./chart --candidate today=old.yaml --candidate next=new.yaml\n  dnsdrill scenario --all --context staging --agent-image $IMAGE --dry-run"
     )]
-    Scenario(scenario::Args),
+    Scenario(Box<scenario::Args>),
     /// Search for the smallest sets of mishaps that break a DNS, and write each as a scenario
     #[command(after_help = "Example:\n  dnsdrill explore --topology deploy/coredns --budget 1h --baseline last-week")]
     Explore(explore::Args),
@@ -85,9 +89,7 @@ enum Command {
     #[command(after_help = "Example:\n  dnsdrill build-clients musl go")]
     BuildClients(build_clients::Args),
     /// Ask one DNS server for one name on a fixed schedule, and judge the time that is lost
-    #[command(
-        after_help = "Example:\n  dnsdrill probe --server 127.0.0.1:53 --name example.org --duration 30s --max-gap 250ms"
-    )]
+    #[command(after_help = "Example:\n  dnsdrill probe @127.0.0.1 example.org --duration 30s --max-gap 250ms")]
     Probe(probe::Args),
     /// Make reports from stored runs: again, merged, by other SLOs, or against earlier runs
     #[command(after_help = "Example:\n  dnsdrill report shard-1 shard-2 --baseline last-night --out merged")]
@@ -122,7 +124,8 @@ enum Command {
 
 /// Runs dnsdrill with this process's arguments.
 pub fn main() -> ExitCode {
-    let Cli { command, format, verbose } = Cli::parse();
+    let given = Cli::command().get_matches();
+    let Cli { command, format, verbose } = Cli::from_arg_matches(&given).unwrap_or_else(|error| error.exit());
     if verbose {
         print::log_verbosely();
     }
@@ -130,7 +133,7 @@ pub fn main() -> ExitCode {
         ref other if format == Format::Github && !matches!(other, Command::Check(_)) => Err(exit::bad_input(
             "--format github is for `check`\n  help: other commands write the job's summary by themselves",
         )),
-        Command::Scenario(args) => scenario::run(args, format),
+        Command::Scenario(args) => scenario::run(*args, &repeat::Flags::of(&Cli::command(), &given), format),
         Command::Explore(args) => explore::run(args, format),
         Command::List => list::run(format),
         Command::Conformance(args) => conformance::run(args, format),
@@ -145,7 +148,7 @@ pub fn main() -> ExitCode {
         Command::Sandbox(args) => with_runtime(async |interrupt| sandbox::run(args, interrupt).await),
         Command::Doctor(args) => with_runtime(async |interrupt| interrupt.or_cancel(doctor::run(args, format)).await),
         Command::Clean(args) => with_runtime(async |_| clean::run(args, format).await),
-        Command::Report(args) => report::run(&args, format),
+        Command::Report(args) => report::run(args, format),
         Command::Schema(args) => schema::run(&args),
         Command::Completions(args) => completions::run(&args, &Cli::command()),
         Command::Agent(agent) => agent.run().map(|()| Exit::AsExpected),

@@ -56,7 +56,7 @@ pub fn release_folder(chosen: Option<&Path>, out: &Path) {
 }
 
 /// Prints the result and writes every report. `outcome` is what went wrong outside of the runs.
-pub fn publish(report: &Report<'_>, out: &Path, format: Format, outcome: Result<()>) -> Exit {
+pub fn publish((report, exit): (Report<'_>, Exit), out: &Path, format: Format, outcome: Result<()>) -> Exit {
     let store = Store::at(out.to_owned());
     let for_programs = [
         store.write_with("result.json", |file| report.write_json(file)),
@@ -64,7 +64,7 @@ pub fn publish(report: &Report<'_>, out: &Path, format: Format, outcome: Result<
     ];
     let printed = if format == Format::Json { report.json() } else { report.text() };
     let for_people = show(&store, &report.markdown(), &printed, || report.html());
-    conclude(Exit::of_runs(report.runs()), for_programs.into_iter().chain(for_people).chain([outcome]))
+    conclude(exit, for_programs.into_iter().chain(for_people).chain([outcome]))
 }
 
 pub fn publish_exploration(report: &ExplorationReport, out: &Path, format: Format, outcome: Result<()>) -> Exit {

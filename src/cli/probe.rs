@@ -1,4 +1,5 @@
-use std::net::{Ipv6Addr, SocketAddr};
+use std::net::Ipv6Addr;
+use std::path::Path;
 
 use anyhow::Result;
 use clap::ValueEnum;
@@ -7,9 +8,10 @@ use hickory_proto::rr::RecordType;
 use super::exit::{Exit, bad_input};
 use super::limits::LimitArgs;
 use super::print::{Format, print};
+use super::question::{Question, QuestionArgs};
 use super::runtime::with_runtime;
 use crate::history::Stream;
-use crate::model::{self, Client, Diagnostic, Expected, QueryType, Span, StreamSpec, Truth, TruthChange};
+use crate::model::{Client, Diagnostic, Expected, QueryType, Span, StreamSpec, Truth, TruthChange};
 use crate::report::{self, Report};
 use crate::run::Batch;
 use crate::run::provider::Local;
@@ -18,15 +20,8 @@ use crate::scenario::{Action, Ask, Plan, Step};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Whom to ask; the port may be left out for 53
-    #[arg(long, value_name = "IP:PORT", value_parser = model::parse_server)]
-    server: SocketAddr,
-    /// What to ask for
-    #[arg(long, value_parser = |name: &str| model::parse_name(name).map(|_| name.to_owned()))]
-    name: String,
-    /// [default: A, or AAAA if an IPv6 address is expected]
-    #[arg(long = "type", value_name = "TYPE")]
-    query_type: Option<QueryType>,
+    #[command(flatten)]
+    question: QuestionArgs,
     /// The whole answer: repeat it for several records, or write nxdomain or nodata [default: any record]
     #[arg(long, value_name = "IP")]
     expect: Vec<String>,
@@ -39,7 +34,7 @@ pub struct Args {
     /// [default: 1s; 5s with --resolver]
     #[arg(long, value_name = "D")]
     timeout: Option<Span>,
-    /// Ctrl-C ends it earlier. Under 1s it is too short to pass the default limits
+    /// Ctrl-C ends it earlier, and a second one without a result. Under 1s it is too short to pass the default limits
     #[arg(long, value_name = "D", default_value = "10s")]
     duration: Span,
     /// A new UDP source port for each query, or one for all
@@ -70,6 +65,7 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
     let plans = [Plan { slo, steps, probes: Vec::new(), ..Plan::new("probe") }];
     let mut machine = Local::new(stream, args.duration).map_err(bad_input)?;
     with_runtime(async |interrupt| {
+        interrupt.end_at_second_ctrl_c();
         let (results, outcome) = Batch { out: None, jobs: 1, keep: false, interrupt }.run(&plans, &mut machine).await;
         outcome?;
         let outages: String = results.iter().flat_map(|result| &result.streams).map(report::outages).collect();
@@ -82,6 +78,7 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
 }
 
 fn stream(args: &Args) -> Result<Stream, Diagnostic> {
+    let Question { server, name, query_type } = args.question.question(Path::new("/etc/resolv.conf"))?;
     let client = match args.socket {
         _ if args.tcp => Client::Tcp,
         _ if args.resolver => Client::Hickory,
@@ -91,12 +88,12 @@ fn stream(args: &Args) -> Result<Stream, Diagnostic> {
     let (interval, timeout) =
         (args.interval.unwrap_or(client.default_interval()), args.timeout.unwrap_or(client.default_timeout()));
     client.validate_schedule(interval, timeout)?;
-    client.validate_name(&args.name)?;
+    client.validate_name(&name)?;
     if args.duration.0.is_zero() {
         return Err(Diagnostic::new("a duration of 0 measures nothing").help("write one such as 10s"));
     }
     let expects_ipv6 = args.expect.iter().any(|data| data.parse::<Ipv6Addr>().is_ok());
-    let query_type = args.query_type.unwrap_or(QueryType(if expects_ipv6 { RecordType::AAAA } else { RecordType::A }));
+    let query_type = query_type.unwrap_or(QueryType(if expects_ipv6 { RecordType::AAAA } else { RecordType::A }));
     let expected =
         |data: &[String]| -> Result<Expected, Diagnostic> { Ok(Ask::expected(&Ask::spell(query_type, data)?)) };
     let truth = match args.previous.as_slice() {
@@ -107,12 +104,7 @@ fn stream(args: &Args) -> Result<Stream, Diagnostic> {
         },
     };
 
-    let spec = StreamSpec {
-        server: Some(args.server),
-        client,
-        interval,
-        timeout,
-        ..StreamSpec::new("probe", &args.name, query_type)
-    };
+    let spec =
+        StreamSpec { server: Some(server), client, interval, timeout, ..StreamSpec::new("probe", &name, query_type) };
     Ok(Stream::new("probe", "local", spec, truth))
 }

@@ -3,13 +3,13 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::exit::{Exit, bad_input};
+use super::gate::{GateArgs, Reference, stored_runs};
 use super::outputs::{claim_folder, publish};
 use super::params::{key_and_value, require_declared};
 use super::print::Format;
 use crate::analysis::SloOverride;
 use crate::analysis::verdict::RunResult;
-use crate::history::{self, History, Store};
-use crate::report::Report;
+use crate::history::{History, Store};
 use crate::run::judge_stored;
 use crate::scenario::{Scenario, Source};
 
@@ -27,22 +27,22 @@ pub struct Args {
     /// Override a parameter of that scenario; may be repeated
     #[arg(long = "set", value_name = "KEY=VALUE", value_parser = key_and_value, requires = "scenario")]
     overrides: Vec<(String, String)>,
-    /// Earlier runs: show what has got worse since. It does not change the exit code
-    #[arg(long, value_name = "RUN_DIR")]
-    baseline: Option<PathBuf>,
+    #[command(flatten)]
+    gate: GateArgs,
 }
 
-pub fn run(args: &Args, format: Format) -> Result<Exit> {
-    let find = |dirs| history::find(dirs).map_err(|error| bad_input(format!("{error:#}")));
-    let (stored, earlier) = (find(&args.dirs)?, find(args.baseline.as_slice())?);
-    let slo_override = slo_override(args, &stored)?;
+pub fn run(args: Args, format: Format) -> Result<Exit> {
+    let (stored, earlier) = (stored_runs(&args.dirs)?, stored_runs(args.gate.baseline.as_slice())?);
+    let slo_override = slo_override(&args, &stored)?;
     let judge = |stored: Vec<_>| -> Result<Vec<_>> {
         stored.into_iter().map(|run| judge(run, slo_override.as_ref())).collect()
     };
-    let (runs, baseline) = (judge(stored)?, judge(earlier)?);
+    let (mut runs, baseline) = (judge(stored)?, judge(earlier)?);
 
-    let report = if args.baseline.is_some() { Report::of(&runs).against(&baseline) } else { Report::of(&runs) };
-    Ok(publish(&report, &claim_folder(args.out.as_deref())?, format, Ok(())))
+    let reference = if args.gate.baseline.is_some() { Reference::Baseline(baseline) } else { Reference::None };
+    let scenarios: Vec<&str> = runs.iter().map(|run| run.about.scenario.as_str()).collect();
+    let gate = args.gate.gate(&scenarios, reference)?;
+    Ok(publish(gate.judge(&mut runs), &claim_folder(args.out.as_deref())?, format, Ok(())))
 }
 
 fn slo_override(args: &Args, stored: &[(Store, History)]) -> Result<Option<SloOverride>> {

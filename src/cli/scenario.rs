@@ -3,18 +3,21 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::candidates::CandidateArgs;
 use super::clients::ClientArgs;
 use super::clusters::{Clusters, FOR_NEW_CLUSTERS, Keep};
 use super::drill::{self, DrillArgs};
 use super::existing::ExistingArgs;
 use super::exit::{Exit, bad_input};
+use super::gate::{GateArgs, Reference, stored_runs};
 use super::params::{key_and_value, require_declared};
 use super::print::Format;
+use super::repeat::Flags;
 use super::topology::TopologyArgs;
 use super::{batch, dry_run};
 use crate::model::text;
-use crate::run::default_jobs;
 use crate::run::provider::Drill;
+use crate::run::{default_jobs, judge_stored};
 use crate::scenario::{Choice, Plan, Scenario, Source};
 
 #[derive(clap::Args)]
@@ -30,6 +33,10 @@ pub struct Args {
     variants: Vec<String>,
     #[command(flatten)]
     topology: TopologyArgs,
+    #[command(flatten)]
+    candidates: CandidateArgs,
+    #[command(flatten)]
+    gate: GateArgs,
     /// Override a parameter, or fill a placeholder of the topology; may be repeated
     #[arg(long = "set", value_name = "KEY=VALUE", value_parser = key_and_value)]
     overrides: Vec<(String, String)>,
@@ -61,39 +68,61 @@ pub struct Args {
     existing: ExistingArgs,
 }
 
-pub fn run(args: Args, format: Format) -> Result<Exit> {
-    let plans = plans(&args)?;
+pub fn run(args: Args, flags: &Flags, format: Format) -> Result<Exit> {
+    let plans = plans(&args, flags)?;
     let repeated: Vec<Plan> = plans.iter().flat_map(|plan| plan.repeated(args.repeat.get())).collect();
+    let scenarios: Vec<&str> = plans.iter().map(|plan| plan.name.as_str()).collect();
+    let reference = reference(&args)?;
+    let gate = args.gate.gate(&scenarios, reference)?;
     if let Some(context) = args.context {
         let cluster = args.existing.provider(context, args.clusters.agent_image, false);
         let drill = async { Ok(Drill::new(cluster.await?, args.drill.options())) };
         if args.dry_run {
             return drill::dry_run(&plans, drill, format);
         }
-        return batch::run(&repeated, drill, batch::Options::one_at_a_time(args.out, format));
+        return batch::run(
+            &repeated,
+            drill,
+            batch::Options { gate, ..batch::Options::one_at_a_time(args.out, format) },
+        );
     }
     if args.dry_run {
         return dry_run::run(&plans, &args.clusters.options(), format);
     }
     let jobs = args.jobs.map_or_else(default_jobs, usize::from);
-    let options = batch::Options { out: args.out, jobs, keep: args.keep.keep, format };
+    let options = batch::Options { out: args.out, jobs, keep: args.keep.keep, format, gate };
     batch::run(&repeated, async { Ok(args.clusters.options().provider()) }, options)
 }
 
-fn plans(args: &Args) -> Result<Vec<Plan>> {
+fn reference(args: &Args) -> Result<Reference> {
+    let Some(dir) = &args.gate.baseline else {
+        return Ok(args.candidates.first().map_or(Reference::None, Reference::Candidate));
+    };
+    let earlier = stored_runs(std::slice::from_ref(dir))?;
+    let judged = earlier.iter().map(|(store, history)| judge_stored(store, history)).collect::<Result<_>>();
+    judged.map(Reference::Baseline).map_err(|error| bad_input(format!("{error:#}")))
+}
+
+fn plans(args: &Args, flags: &Flags) -> Result<Vec<Plan>> {
     let sources =
         if args.all { Ok(Source::builtins()) } else { args.scenarios.iter().map(|name| Source::find(name)).collect() };
     let (mut plans, choice) = (Vec::<Plan>::new(), Choice { context: args.context.clone(), ..args.topology.choice() });
+    let choices = args.candidates.choices(choice.clone())?;
     for source in sources.map_err(bad_input)? {
-        let scenario = Scenario::load_on(&source, &args.overrides, &choice).map_err(bad_input)?;
-        let name = &scenario.plans[0].name;
+        let mut own = Vec::new();
+        for choice in &choices {
+            let variants = Scenario::load_on(&source, &args.overrides, choice).map_err(bad_input)?.plans;
+            let command = |plan: &Plan| flags.command(source.name(), plan, choice, variants.len() > 1);
+            own.extend(variants.iter().map(|plan| Plan { command: command(plan), ..plan.clone() }));
+        }
+        let name = &own[0].name;
         if plans.iter().any(|plan| plan.name == *name) {
             return Err(bad_input(format!(
                 "two scenarios are named {name:?}\n  --> {}\n  help: run it once, or rename one",
                 source.label
             )));
         }
-        plans.extend(scenario.plans);
+        plans.extend(own);
     }
     if let Some(unknown) = args.variants.iter().find(|variant| !plans.iter().any(|plan| plan.variant == **variant)) {
         let mut help = text::suggest(unknown, plans.iter().map(|plan| &plan.variant));

@@ -27,6 +27,6 @@ impl TopologyArgs {
     /// For [`Scenario::load_on`](crate::scenario::Scenario::load_on).
     pub fn choice(&self) -> Choice {
         let (topologies, values, images) = (self.topologies.clone(), self.values.clone(), self.images.clone());
-        Choice { topologies, values, images, context: None }
+        Choice { topologies, values, images, ..Choice::default() }
     }
 }

@@ -4,6 +4,7 @@ mod checksum;
 mod find;
 mod format1;
 pub mod journal;
+mod logs;
 mod recording;
 mod redaction;
 pub mod replicas;
@@ -17,6 +18,7 @@ mod witness;
 use std::collections::BTreeMap;
 
 pub use find::find;
+pub use logs::Log;
 pub use recording::{Recording, Source};
 pub use samples::{Reply, Sample, Samples, SegmentReader, SegmentWriter};
 use schemars::JsonSchema;
@@ -83,7 +85,7 @@ pub struct About {
     pub summary: Option<String>,
     pub variant_summary: Option<String>,
     pub link: Option<String>,
-    /// What `--topology` named.
+    /// What `--topology` named, or the name of its `--candidate`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub topology: Option<String>,
     /// How its cluster was made, if dnsdrill made it.
@@ -127,6 +129,10 @@ impl StepRecord {
 
     pub fn only_looks(&self) -> bool {
         only_looks(&self.kind)
+    }
+
+    fn cuts_power(&self) -> bool {
+        ["powerOff", "reboot"].contains(&self.kind.as_str())
     }
 
     pub fn changes_records(&self) -> bool {
@@ -175,6 +181,8 @@ pub enum Effect {
         pods: Vec<String>,
     },
     Upstream,
+    /// No rule of the diagnosis looks for it.
+    Other,
     /// Over at once.
     Killed {
         pods: Vec<String>,
@@ -312,6 +320,16 @@ impl Clock {
 }
 
 impl History {
+    /// Until when the fault of this step held. A node that has its power back is booting, which is no part of that.
+    pub fn held_until(&self, step: &StepRecord) -> Option<Micros> {
+        let is_its = |moment: Micros| !step.only_looks() && Range::new(step.start, step.end).contains(moment);
+        let cut = self.power_cuts.iter().find(|cut| step.cuts_power() && is_its(cut.off));
+        let fault =
+            self.faults.iter().find(|it| is_its(it.during.start) && !matches!(it.effect, Effect::Killed { .. }));
+        let end = cut.map(|cut| cut.on.unwrap_or(Micros::MAX)).or(fault.map(|fault| fault.during.end))?;
+        Some(end.min(self.end))
+    }
+
     pub fn step(&self, id: &str) -> Option<&StepRecord> {
         self.steps.iter().find(|step| step.id.as_deref() == Some(id))
     }

@@ -35,7 +35,7 @@ impl Listed {
         Self { scenario: scenario.to_owned(), variant: variant.to_owned(), repeat, sha256: None }
     }
 
-    pub(super) fn folder(&self) -> PathBuf {
+    pub fn folder(&self) -> PathBuf {
         let mut folder = Path::new(&self.scenario).join(&self.variant);
         folder.extend(self.repeat.map(|number| number.to_string()));
         folder

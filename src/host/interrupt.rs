@@ -29,6 +29,17 @@ impl Interrupt {
         Ok(interrupt)
     }
 
+    /// For a command that has nothing to clean up.
+    pub fn end_at_second_ctrl_c(&self) {
+        let interrupt = self.clone();
+        tokio::spawn(async move {
+            interrupt.arrived().await;
+            if tokio::signal::ctrl_c().await.is_ok() {
+                std::process::exit(128 + Signal::SIGINT as i32);
+            }
+        });
+    }
+
     pub fn raise(&self, signal: Signal) {
         self.signal.get_or_init(|| signal);
         self.token.cancel();

@@ -4,10 +4,11 @@ use crate::model::secret::{REDACTED, is_secret};
 
 /// A line to paste into a shell. It lacks `--out`, since that folder cannot be used again.
 pub fn invocation() -> Option<String> {
-    line(std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned()))
+    command_line(std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned()))
 }
 
-fn line(mut arguments: impl Iterator<Item = String>) -> Option<String> {
+/// The same for other arguments.
+pub fn command_line(mut arguments: impl Iterator<Item = String>) -> Option<String> {
     let mut words = vec!["dnsdrill".to_owned()];
     while let Some(argument) = arguments.next() {
         match argument.as_str() {
@@ -41,7 +42,7 @@ mod tests {
     #[case("watch -- helm -p abc --out x", "watch -- helm '(redacted)'")]
     #[case("watch -- ./upgrade", "watch -- ./upgrade")]
     fn a_shell_reads_the_line_as_it_was_typed_less_folder_and_secrets(#[case] typed: &str, #[case] kept: &str) {
-        let line = super::line(shlex::split(typed).unwrap().into_iter()).unwrap();
+        let line = super::command_line(shlex::split(typed).unwrap().into_iter()).unwrap();
         assert_eq!(shlex::split(&line), shlex::split(&format!("dnsdrill {kept}")));
     }
 }

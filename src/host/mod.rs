@@ -16,7 +16,7 @@ mod workspace;
 
 pub use cache::Cache;
 pub use interrupt::Interrupt;
-pub use invocation::invocation;
+pub use invocation::{command_line, invocation};
 pub use pipes::{Input, Pipes};
 pub use process::{Command, Running, exit_code, reap_killed, tail};
 pub use progress::{Progress, Screen};

@@ -36,7 +36,7 @@ pub async fn collect(cluster: &Cluster, recorder: &Recorder) -> Result<()> {
         hubs.and(probes).and(dns).and(objects)
     };
     if let Err(error) = tokio::time::timeout(DEADLINE, gather).await.context("the cluster was too slow").flatten() {
-        keep_log(store, "logs/incomplete.txt", &format!("Not all evidence could be collected: {error:#}\n")).ok();
+        keep_log(store, Store::INCOMPLETE, &format!("Not all evidence could be collected: {error:#}\n")).ok();
     }
     last_words(&streams, store).into_iter().for_each(|note| recorder.note(note));
     Ok(())

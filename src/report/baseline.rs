@@ -1,4 +1,4 @@
-//! What has changed since some earlier runs.
+//! What has changed since some earlier runs, or from one candidate to the others.
 
 use std::cmp::Ordering;
 
@@ -9,8 +9,8 @@ use super::group::{self, Group, Section};
 use super::list::distinct;
 use super::severity::{Badge, Severity};
 use super::spread::{Measure, figure};
-use super::{checks, words};
-use crate::analysis::verdict::{Bounds, Unit};
+use super::{checks, regression, words};
+use crate::analysis::verdict::{Bounds, Expectation, RunResult};
 use crate::model::{CheckVerdict, Verdict};
 
 /// No two runs measure alike. A measure has changed if it is apart by this share of the smaller value...
@@ -21,6 +21,9 @@ const NOISE_MS: f64 = 250.0;
 
 #[derive(Debug, Default, Serialize, JsonSchema)]
 pub struct Comparison {
+    /// The `--candidate` whose runs serve as the baseline, if any does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub candidate: Option<String>,
     /// How many variants had a counterpart in the baseline.
     pub compared: usize,
     pub worse: Vec<Change>,
@@ -29,6 +32,9 @@ pub struct Comparison {
     pub added: Vec<String>,
     /// Variants that only the baseline has.
     pub missing: Vec<String>,
+    /// A variant did not end as expected, and the baseline has no verdict on it.
+    #[serde(skip)]
+    has_unmatched_failure: bool,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -39,26 +45,57 @@ pub struct Change {
     pub what: String,
     pub before: String,
     pub now: String,
+    /// It is so much worse that `--fail-on regression` fails on it.
+    pub regression: bool,
 }
 
 impl Comparison {
+    fn reference(&self) -> &str {
+        self.candidate.as_deref().unwrap_or("the baseline")
+    }
+
+    pub fn has_regression(&self) -> bool {
+        self.worse.iter().any(|change| change.regression)
+    }
+
+    /// Whether there is a failure that the baseline does not excuse.
+    pub fn fails(&self) -> bool {
+        self.has_regression() || self.has_unmatched_failure
+    }
+
+    /// Such as "much worse than the baseline in 1 of 3 variants".
+    pub fn worsening(&self) -> Option<String> {
+        let affected = |regressions_only: bool| {
+            distinct(self.worse.iter().filter(|it| it.regression || !regressions_only).map(|change| &change.run)).len()
+        };
+        let (degree, affected) =
+            if self.has_regression() { ("much", affected(true)) } else { ("somewhat", affected(false)) };
+        let compared = words::count(self.compared, "variant");
+        (affected > 0).then(|| format!("{degree} worse than {} in {affected} of {compared}", self.reference()))
+    }
+
     pub fn headline(&self) -> String {
-        match (self.compared, self.worse.len()) {
-            (0, _) => "The baseline has none of these variants".to_owned(),
-            (compared, 0) => format!("Nothing got worse than the baseline in {}", words::count(compared, "variant")),
-            (compared, _) => {
-                let affected = distinct(self.worse.iter().map(|change| &change.run)).len();
-                format!("Worse than the baseline in {affected} of {}", words::count(compared, "variant"))
-            }
+        let (reference, compared) = (self.reference(), words::count(self.compared, "variant"));
+        let better = match distinct(self.better.iter().map(|change| &change.run)).len() {
+            0 => String::new(),
+            better => format!("; better in {better}"),
+        };
+        match self.worsening() {
+            Some(worse) => format!("It is {worse}{better}"),
+            None if self.compared == 0 => format!("Nothing could be compared with {reference}"),
+            None => format!("Nothing got worse than {reference} in {compared}{better}"),
         }
     }
 
     /// Every change under its direction, the worse first.
     pub fn changes(&self) -> impl Iterator<Item = (Badge, &Change)> {
-        let lists = [(Severity::Mismatch, "worse", &self.worse), (Severity::Good, "better", &self.better)];
-        lists.into_iter().flat_map(|(severity, text, changes)| {
-            changes.iter().map(move |change| (Badge { severity, text: text.to_owned() }, change))
-        })
+        let badge = |severity, text: &str| Badge { severity, text: text.to_owned() };
+        let worse = move |change: &Change| match change.regression {
+            true => badge(Severity::Mismatch, "much worse"),
+            false => badge(Severity::Warning, "worse"),
+        };
+        let better = self.better.iter().map(move |change| (badge(Severity::Good, "better"), change));
+        self.worse.iter().map(move |change| (worse(change), change)).chain(better)
     }
 
     /// What could not be compared, each list with its heading.
@@ -67,17 +104,29 @@ impl Comparison {
         lists.into_iter().filter(|(_, titles)| !titles.is_empty()).map(|(heading, titles)| (heading, titles.join("; ")))
     }
 
-    /// `direction` is `Greater` for worse.
-    fn note(&mut self, direction: Ordering, group: &Group<'_>, what: &str, [before, now]: [String; 2]) {
-        let change = Change { run: group.title.clone(), what: what.to_owned(), before, now };
+    /// `direction` is `Greater` for worse, as a regression is in any case.
+    fn note(
+        &mut self,
+        direction: Ordering,
+        regression: bool,
+        group: &Group<'_>,
+        what: &str,
+        [before, now]: [String; 2],
+    ) {
+        let change = Change { run: group.title.clone(), what: what.to_owned(), before, now, regression };
         match direction {
+            _ if regression => self.worse.push(change),
             Ordering::Greater => self.worse.push(change),
             Ordering::Less => self.better.push(change),
             Ordering::Equal => {}
         }
     }
 
-    fn add(&mut self, before: &Group<'_>, now: &Group<'_>) {
+    fn add(&mut self, before: Option<&Group<'_>>, now: &Group<'_>) {
+        let is_judged = |run: &&RunResult| matches!(run.verdict, Verdict::Pass | Verdict::Fail);
+        let is_matched = before.is_some_and(|before| before.runs.iter().all(is_judged));
+        self.has_unmatched_failure |= !is_matched && now.worst().expectation == Expectation::Mismatch;
+        let Some(before) = before else { return self.added.push(now.title.clone()) };
         self.compared += 1;
         let both = [before, now];
         let badges = both.map(|group| Badge::of_run(group.worst()));
@@ -86,7 +135,7 @@ impl Comparison {
             [before, now] if now.is_as_expected() && !before.is_as_expected() => Ordering::Less,
             _ => Ordering::Equal,
         };
-        self.note(direction, now, "verdict", badges.map(|badge| badge.text));
+        self.note(direction, regression::of_verdict(before, now), now, "verdict", badges.map(|badge| badge.text));
 
         for measure in Measure::all(now.runs.iter().copied()) {
             let verdicts = both.map(|group| group.runs.iter().filter_map(|run| Some(measure.slo(run)?.verdict)).max());
@@ -98,7 +147,8 @@ impl Comparison {
             let said = |(group, verdict): (&Group<'_>, Option<Verdict>)| {
                 verdict.map(|verdict| format!("{verdict}, ")).unwrap_or_default() + &figure(measure, group)
             };
-            self.note(direction, now, measure.name(), [(before, verdicts[0]), (now, verdicts[1])].map(said));
+            let figures = [(before, verdicts[0]), (now, verdicts[1])].map(said);
+            self.note(direction, regression::of_measure(measure, before, now), now, measure.name(), figures);
         }
 
         for check in &now.worst().checks {
@@ -114,7 +164,7 @@ impl Comparison {
                 _ => Ordering::Equal,
             };
             let what = format!("check {}", checks::name(now.worst(), check));
-            self.note(direction, now, &what, [before, after].map(|verdict| verdict.to_string()));
+            self.note(direction, false, now, &what, [before, after].map(|verdict| verdict.to_string()));
         }
     }
 }
@@ -123,16 +173,23 @@ pub fn compare(report: &[Section<'_>], baseline: &[Section<'_>]) -> Comparison {
     let mut comparison = Comparison::default();
     let mut used = Vec::new();
     for group in group::all(report) {
-        match counterpart(group, report, baseline) {
-            Some(earlier) => {
-                comparison.add(earlier, group);
-                used.push(&earlier.title);
-            }
-            None => comparison.added.push(group.title.clone()),
-        }
+        let earlier = counterpart(group, report, baseline);
+        comparison.add(earlier, group);
+        used.extend(earlier.map(|earlier| &earlier.title));
     }
     comparison.missing =
         group::all(baseline).map(|group| &group.title).filter(|title| !used.contains(title)).cloned().collect();
+    comparison
+}
+
+/// Each other candidate against this one, scenario by scenario.
+pub fn compare_candidates(report: &[Section<'_>], name: &str) -> Comparison {
+    let mut comparison = Comparison { candidate: Some(name.to_owned()), ..Comparison::default() };
+    for section in report {
+        let ran = section.groups.iter().filter(|group| group.worst().verdict != Verdict::Skipped);
+        let (first, others): (Vec<_>, Vec<_>) = ran.partition(|group| group.runs[0].about.variant == name);
+        others.into_iter().for_each(|other| comparison.add(first.first().copied(), other));
+    }
     comparison
 }
 
@@ -154,14 +211,10 @@ fn counterpart<'a, 'b>(
 
 /// `Greater` if every run now is surely worse than every run before, and `Less` for the reverse.
 fn moved(measure: Measure<'_>, before: &Group<'_>, now: &Group<'_>) -> Ordering {
-    // Availability is compared by what it lacks.
-    let harm = |value: f64| if measure.unit() == Unit::Percent { 100.0 - value } else { value };
-    let floor = measure.slo(now.worst()).map_or(NOISE_MS, |slo| NOISE_OF_LIMIT * harm(slo.limit));
+    let unit = measure.unit();
+    let floor = measure.slo(now.worst()).map_or(NOISE_MS, |slo| NOISE_OF_LIMIT * regression::harm(unit, slo.limit));
     let exceeds = |high: &[Bounds], low: &[Bounds]| {
-        let harms = |bounds: &Bounds| (harm(bounds.at_least), bounds.at_most.map_or(f64::INFINITY, harm));
-        let least = high.iter().map(harms).map(|(a, b)| a.min(b)).reduce(f64::min);
-        let most = low.iter().map(harms).map(|(a, b)| a.max(b)).reduce(f64::max);
-        least.zip(most).is_some_and(|(least, most)| least - most > (NOISE * most).max(floor))
+        regression::extremes(unit, high, low).is_some_and(|(least, most)| least - most > (NOISE * most).max(floor))
     };
     let (before, now) = (measure.over(before), measure.over(now));
     exceeds(&now, &before).cmp(&exceeds(&before, &now))

@@ -1,10 +1,11 @@
 //! Conformance checks in words.
 
+use super::group::Section;
 use super::list::distinct;
 use super::severity::{Badge, Severity};
 use super::words;
 use crate::analysis::verdict::RunResult;
-use crate::model::{Check, CheckVerdict};
+use crate::model::{Check, CheckVerdict, text};
 
 const MOST_PLACES: usize = 4;
 
@@ -44,6 +45,21 @@ pub fn notable(run: &RunResult) -> Vec<&Check> {
         (Severity::of_check(check) == Severity::Skipped, std::cmp::Reverse(Severity::of_check(check)))
     });
     checks
+}
+
+/// Those of [`notable`] that were made.
+pub fn failed(run: &RunResult) -> impl Iterator<Item = &Check> {
+    notable(run).into_iter().filter(|check| Severity::of_check(check) != Severity::Skipped)
+}
+
+/// One sentence for each reason for which checks were skipped.
+pub fn skipped(section: &Section<'_>) -> Vec<String> {
+    let all = || section.runs().flat_map(|run| &run.checks).filter(|it| Severity::of_check(it) == Severity::Skipped);
+    let said = |reason: &Option<String>| {
+        let names = distinct(all().filter(|check| check.reason == *reason).map(|check| &check.id));
+        format!("{}: {}", text::few(names), reason.as_deref().unwrap_or_default())
+    };
+    distinct(all().map(|check| &check.reason)).into_iter().map(said).collect()
 }
 
 /// What was seen, each part with its heading.

@@ -37,7 +37,7 @@ pub fn table(section: &Section<'_>) -> Option<Grid> {
             let figures = [count(|_| true), count(|it| !it.is_right()), count(|it| it == Outcome::Slow), worst];
             let cells = figures.map(|figure| Some(Cell { figure: Some(figure), ..Cell::default() })).into();
             let label = if section.groups.len() > 1 { format!("{}: {name}", group.label) } else { name.clone() };
-            Row { label, limit: None, cells }
+            Row { label, cells, ..Row::default() }
         })
     });
     let columns = ["look-ups", "failed", "slow (over 1 s)", "worst wait"].map(str::to_owned).into();

@@ -40,6 +40,9 @@ fn suite(name: &str, run: &RunResult) -> TestSuite {
         if severity == Severity::Skipped || (severity, case.severity) == (Severity::Unknown, Severity::Mismatch) {
             case.severity = severity;
         }
+        if run.accepted && !case.severity.is_as_expected() {
+            (case.severity, case.message) = (Severity::Skipped, format!("accepted: {}", case.message));
+        }
     }
     // The suite always ends as the run does, also where no single case is to blame.
     let unexplained = !severity.is_as_expected() && cases.iter().all(|case| case.severity != severity);
@@ -92,7 +95,7 @@ fn test_case(suite: &str, Case { name, severity, message, details }: Case) -> Te
 fn slo(run: &RunResult, slo: &SloResult) -> Case {
     let measured = format!("{}: {}, against {}", Badge::of_slo(slo).text, words::measured(slo), words::limit(slo));
     let details = [
-        slo.bounds.and_then(|bounds| words::bounds(slo.unit, bounds)),
+        words::slo_bounds(slo),
         slo.worst_stream.as_ref().map(|stream| format!("worst stream: {stream}")),
         (slo.verdict != Verdict::Pass).then(|| sentence(run)),
     ];

@@ -13,11 +13,11 @@ use crate::model::text::printable;
 
 /// GitHub drops a step summary of over 1 MiB whole.
 const MOST_BYTES: usize = 900_000;
-const LONGEST_TEXT: usize = 1000;
+const LONGEST_TEXT: usize = 2000;
 
 impl Report<'_> {
     pub fn markdown(&self) -> String {
-        let mut blocks = vec![format!("## dnsdrill: {}", words::headline(self.runs))];
+        let mut blocks = vec![format!("## dnsdrill: {}", self.headline())];
         match self.scorecard_view() {
             Some(view) => blocks.extend(scorecard(&view)),
             None => blocks.extend(grid::index(self).as_ref().map(table)),
@@ -82,6 +82,7 @@ fn scorecard(view: &ScorecardView) -> Vec<String> {
 fn section(section: &Section<'_>) -> Vec<String> {
     let mut blocks = vec![format!("### {}", escape(&section.title))];
     blocks.push(section.groups.iter().map(story).collect::<Vec<_>>().join("\n"));
+    blocks.extend(words::advice(section).map(|advice| format!("*Advice:* {}", escape(advice))));
     blocks.push(table(&Grid { corner: String::new(), ..grid::variants(section) }));
     blocks.extend(clients::table(section).as_ref().map(table));
     blocks.extend(section.named_runs().flat_map(|(name, run)| notable_checks(&name, run)));
@@ -91,7 +92,7 @@ fn section(section: &Section<'_>) -> Vec<String> {
     let clusters =
         distinct(section.runs().filter_map(|run| Some(("cluster", run.about.cluster.as_ref()?.to_string()))));
     let notes = words::section_caveats(section).into_iter().chain(clusters).chain(versions);
-    blocks.push(headed(notes));
+    blocks.push(headed(checks::skipped(section).into_iter().map(|text| ("skipped", text)).chain(notes)));
     blocks.extend(distinct(section.runs().filter_map(|run| run.about.command.as_deref())).into_iter().map(to_repeat));
     blocks.retain(|block| !block.is_empty());
     blocks
@@ -116,7 +117,7 @@ fn notable_checks(name: &str, run: &RunResult) -> Option<String> {
         let verdict = badges(&[Badge::of_check(check)], "");
         vec![escape(&checks::name(run, check)), verdict, clause, findings.collect::<Vec<_>>().join("<br>")]
     };
-    let rows: Vec<_> = checks::notable(run).into_iter().map(row).collect();
+    let rows: Vec<_> = checks::failed(run).map(row).collect();
     let head = [&escape(&format!("Checks of {name}")), "Verdict", "Clause", "Seen"].map(str::to_owned).into();
     (!rows.is_empty()).then(|| lay_out(head, rows))
 }
@@ -136,8 +137,13 @@ fn comparison(comparison: &Comparison) -> Vec<String> {
 
 fn table(grid: &Grid) -> String {
     let rows = grid.rows.iter().map(|row| {
-        let label =
-            [&row.label].into_iter().chain(&row.limit).map(|text| escape(text)).collect::<Vec<_>>().join("<br>");
+        let label = [&row.label]
+            .into_iter()
+            .chain(&row.limit)
+            .chain(&row.window)
+            .map(|text| escape(text))
+            .collect::<Vec<_>>()
+            .join("<br>");
         [label].into_iter().chain(row.cells.iter().map(|one| one.as_ref().map_or("–".to_owned(), cell))).collect()
     });
     lay_out([&grid.corner].into_iter().chain(&grid.columns).map(|text| escape(text)).collect(), rows.collect())
@@ -146,7 +152,7 @@ fn table(grid: &Grid) -> String {
 fn cell(cell: &Cell) -> String {
     let verdicts = Some(badges(&cell.badges, ", ")).filter(|text| !text.is_empty());
     let head = verdicts.into_iter().chain(cell.figure.as_deref().map(escape)).collect::<Vec<_>>().join(": ");
-    cell.bounds.iter().chain(&cell.details).fold(head, |text, detail| format!("{text}<br>{}", escape(detail)))
+    cell.fine_print.iter().chain(&cell.details).fold(head, |text, detail| format!("{text}<br>{}", escape(detail)))
 }
 
 fn lay_out(head: Vec<String>, rows: Vec<Vec<String>>) -> String {
@@ -168,9 +174,9 @@ fn badges(badges: &[Badge], between: &str) -> String {
 
 /// Keeps text from becoming markup, a link, an emoji or a formula. It does not do for the start of a line.
 fn escape(text: &str) -> String {
-    let text = printable(text);
+    let text = words::shortened(&printable(text), LONGEST_TEXT);
     let mut escaped = String::new();
-    for (at, character) in text.char_indices().take(LONGEST_TEXT) {
+    for (at, character) in text.char_indices() {
         let (before, after) = (&text[..at], &text[at + character.len_utf8()..]);
         let special = match character {
             ':' => !after.starts_with(' '),
@@ -182,5 +188,5 @@ fn escape(text: &str) -> String {
             _ => escaped.extend(special.then_some('\\').into_iter().chain([character])),
         }
     }
-    if text.chars().count() > LONGEST_TEXT { escaped + "…" } else { escaped }
+    escaped
 }

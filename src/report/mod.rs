@@ -11,6 +11,7 @@ mod json;
 mod junit;
 mod list;
 mod markdown;
+mod regression;
 mod scorecard;
 mod sentence;
 mod severity;
@@ -20,11 +21,11 @@ mod terminal;
 mod tests;
 mod words;
 
+pub use baseline::Comparison;
 pub use exploration::ExplorationReport;
 pub use json::{SCHEMA_VERSION, schema};
 pub use terminal::outages;
 
-use self::baseline::Comparison;
 use self::group::{Group, Section};
 use crate::analysis::verdict::RunResult;
 
@@ -43,6 +44,20 @@ impl<'a> Report<'a> {
     /// Adds what has changed since some earlier runs.
     pub fn against(self, earlier: &[RunResult]) -> Self {
         Self { baseline: Some(baseline::compare(&self.sections, &group::sections(earlier))), ..self }
+    }
+
+    /// Adds how the other candidates differ from this one.
+    pub fn against_candidate(self, name: &str) -> Self {
+        Self { baseline: Some(baseline::compare_candidates(&self.sections, name)), ..self }
+    }
+
+    pub fn comparison(&self) -> Option<&Comparison> {
+        self.baseline.as_ref()
+    }
+
+    fn headline(&self) -> String {
+        let worse = self.comparison().and_then(Comparison::worsening).map(|worse| format!("; {worse}"));
+        words::headline(self.runs) + &worse.unwrap_or_default()
     }
 
     pub fn runs(&self) -> &'a [RunResult] {

@@ -17,7 +17,7 @@ const LEGEND: &str = "survives: pods had no gap over 1 s, and lost at most 1 s i
 
 #[derive(Serialize, JsonSchema)]
 pub struct Scorecard<'a> {
-    /// As `--topology` named it.
+    /// As `--topology` or `--candidate` named it.
     topology: &'a str,
     scenarios: Vec<Score<'a>>,
 }
@@ -38,6 +38,8 @@ struct Score<'a> {
     /// What stands beside the rating in a table.
     #[serde(skip)]
     figure: Option<String>,
+    #[serde(skip)]
+    accepted: bool,
     #[serde(skip)]
     target: &'a str,
 }
@@ -63,19 +65,22 @@ impl<'a> Score<'a> {
             finding: reason.or(figure.clone()).unwrap_or_default(),
             change: run.about.advice.as_deref().filter(|_| !broken.is_empty()),
             figure,
+            accepted: run.accepted,
             target,
         })
     }
 
     fn cell(&self) -> Cell {
         let severity = match self.rating {
+            _ if self.accepted => Severity::Expected,
             Rating::Survives => Severity::Good,
             Rating::Recovers => Severity::Warning,
             Rating::Fails => Severity::Mismatch,
             Rating::Inconclusive => Severity::Unknown,
             Rating::Skipped => Severity::Skipped,
         };
-        let badges = vec![Badge { severity, text: self.rating.to_string() }];
+        let badges =
+            vec![Badge { severity, text: format!("{}{}", self.rating, if self.accepted { ", accepted" } else { "" }) }];
         Cell { badges, figure: self.figure.clone(), target: Some(self.target.to_owned()), ..Cell::default() }
     }
 }
@@ -135,7 +140,7 @@ impl Report<'_> {
         let ran = scores().filter(|(_, score)| score.verdict != Verdict::Skipped).map(|(_, score)| score.scenario);
         let row = |scenario: &str| {
             let cell = |card: &Scorecard<'_>| card.scenarios.iter().find(|it| it.scenario == scenario).map(Score::cell);
-            Row { label: scenario.to_owned(), limit: None, cells: cards.iter().map(cell).collect() }
+            Row { label: scenario.to_owned(), cells: cards.iter().map(cell).collect(), ..Row::default() }
         };
         let grid = Grid {
             corner: "Scenario".to_owned(),

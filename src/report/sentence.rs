@@ -3,18 +3,21 @@
 use super::spread::{Measure, NONE};
 use super::{checks, words};
 use crate::analysis::diagnosis::Diagnosis;
-use crate::analysis::verdict::{Bounds, DisruptionResult, RunResult, StreamResult, Unit};
+use crate::analysis::verdict::{Bounds, DisruptionResult, RunResult, StepResult, StreamResult, Unit};
 use crate::model::{Outcome, Verdict, text};
 
 const MOST_STEPS: usize = 3;
+/// For how long after its end a change may still begin to do harm, as lameduck delays it.
+const LINGERING_MS: f64 = 15_000.0;
 
 pub fn sentence(run: &RunResult) -> String {
+    parts(run).join(" ")
+}
+
+/// The gravest first. Never empty.
+pub fn parts(run: &RunResult) -> Vec<String> {
     let outage = worst_disruption(run);
     let (lost, gap) = (Measure::LostTime.of(run), Measure::LongestGap.of(run));
-    let of_strays = || {
-        let judged = run.diagnoses.iter().filter(|one| run.judged_streams().any(|it| one.streams.contains(&it.label)));
-        judged.min_by(|a, b| (b.end_ms - b.start_ms).total_cmp(&(a.end_ms - a.start_ms)))
-    };
     let failed = run.steps.iter().zip(1..).find_map(|(step, number)| {
         let seen = step.note.as_deref().filter(|_| step.failed)?.trim_end_matches('.');
         Some(format!("Step {number} (“{}”) failed: {seen}.", step.description))
@@ -26,13 +29,13 @@ pub fn sentence(run: &RunResult) -> String {
             Some((stream, disruption)) => Some(disrupted(run, stream, disruption)),
             None => lost.map(|_| undisrupted(run)),
         },
-        outage.map(|(_, one)| &run.diagnoses[one.diagnosis]).or_else(of_strays).map(|why| why.explanation.clone()),
+        worst_diagnosis(run).map(|why| why.explanation.clone()),
         words::first_wrong_answer(run).map(|wrong| format!("The {wrong}.")),
         run.about.command_exit.filter(|code| *code != 0).map(|code| format!("The watched command exited with {code}.")),
         checks::tally(run).map(|tally| format!("Conformance: {tally}.")),
     ];
     let said: Vec<String> = parts.into_iter().flatten().collect();
-    if said.is_empty() { "Nothing was measured.".to_owned() } else { said.join(" ") }
+    if said.is_empty() { vec!["Nothing was measured.".to_owned()] } else { said }
 }
 
 fn figures(lost: Bounds, gap: Bounds) -> String {
@@ -52,14 +55,28 @@ fn worst_disruption(run: &RunResult) -> Option<(&StreamResult, &DisruptionResult
     run.disruptions().filter(|(stream, _)| stream.judged).max_by_key(weight)
 }
 
+/// That of the worst disruption, or else the longest of stray losses.
 pub fn worst_diagnosis(run: &RunResult) -> Option<&Diagnosis> {
-    run.diagnoses.get(worst_disruption(run)?.1.diagnosis)
+    let of_strays = || {
+        let judged = run.diagnoses.iter().filter(|one| run.judged_streams().any(|it| one.streams.contains(&it.label)));
+        judged.min_by(|a, b| (b.end_ms - b.start_ms).total_cmp(&(a.end_ms - a.start_ms)))
+    };
+    worst_disruption(run).map(|(_, one)| &run.diagnoses[one.diagnosis]).or_else(of_strays)
 }
 
-/// What was done before a moment: the first and the last of it, if it is much.
-fn done_before(run: &RunResult, moment: f64) -> Option<String> {
-    let steps = run.steps.iter().filter(|step| !step.only_looks && step.start_ms <= moment);
-    let mut steps: Vec<String> = steps.map(|step| format!("“{}”", step.description)).collect();
+/// What may have brought about a loss at this moment: the faults that held then, and the last step that did something.
+fn at_work(run: &RunResult, moment: f64) -> Option<String> {
+    let before: Vec<&StepResult> =
+        run.steps.iter().filter(|step| !step.only_looks && step.start_ms <= moment).collect();
+    let (last, earlier) = before.split_last()?;
+    let recent = |step: &&&StepResult| step.held_until_ms.unwrap_or(step.end_ms + LINGERING_MS) >= moment;
+    quoted(earlier.iter().filter(recent).chain([last]).copied())
+}
+
+/// The first and the last, if they are many. A command goes by its id, if it has one.
+fn quoted<'a>(steps: impl Iterator<Item = &'a StepResult>) -> Option<String> {
+    let name = |step: &'a StepResult| step.id.as_ref().filter(|_| step.kind == "run").unwrap_or(&step.description);
+    let mut steps: Vec<String> = steps.map(|step| format!("“{}”", name(step))).collect();
     if steps.len() > MOST_STEPS {
         steps.splice(1..steps.len() - 1, [format!("{} more steps", steps.len() - 2)]);
     }
@@ -76,7 +93,7 @@ fn disrupted(run: &RunResult, stream: &StreamResult, disruption: &DisruptionResu
         Some(Outcome::Slow) => format!("{who} was slow"),
         _ => format!("{who} was out"),
     };
-    let done = done_before(run, disruption.extent.start_ms);
+    let done = at_work(run, disruption.extent.start_ms);
     let after =
         done.map_or(format!("At {}, ", words::moment(disruption.extent.start_ms)), |done| format!("After {done}, "));
     let how = disruption.commonest_failure.map(|outcome| format!(", mostly {outcome}")).unwrap_or_default();
@@ -89,7 +106,8 @@ fn disrupted(run: &RunResult, stream: &StreamResult, disruption: &DisruptionResu
 
 fn undisrupted(run: &RunResult) -> String {
     let length = format!("In {}", words::millis(run.duration_ms));
-    let when = done_before(run, f64::INFINITY).map_or(length, |done| format!("Through {done}"));
+    let when =
+        quoted(run.steps.iter().filter(|step| !step.only_looks)).map_or(length, |done| format!("Through {done}"));
     let seen: u64 = run.judged_streams().flat_map(|stream| stream.outcomes.values()).sum();
     let blind = run.judged_streams().map(|stream| stream.unobserved_ms).fold(0.0, f64::max);
     // Where little was seen, that nothing failed says little.

@@ -77,6 +77,7 @@ impl Badge {
         let text = match (run.verdict, run.expectation) {
             (Verdict::Pass, Expectation::Met) => "pass",
             (Verdict::Pass, _) => "PASS, UNEXPECTED",
+            _ if run.accepted => "fail, accepted",
             (Verdict::Fail, Expectation::Met) => "fail, as expected",
             (Verdict::Fail, Expectation::Unknown) => "fail, IN PART INCONCLUSIVE",
             (Verdict::Fail, _) if run.expected == Verdict::Fail => "FAIL, NOT AS EXPECTED",

@@ -3,26 +3,28 @@ use tabled::settings::Style;
 
 use super::baseline::Comparison;
 use super::grid::{self, Cell, Grid, Row};
-use super::group::Section;
+use super::group::{Group, Section};
 use super::scorecard::ScorecardView;
 use super::severity::Badge;
-use super::{ExplorationReport, Report, checks, clients, words};
+use super::{ExplorationReport, Report, checks, clients, sentence, words};
+use crate::analysis::diagnosis::Diagnosis;
 use crate::analysis::verdict::{RunResult, StreamResult, Unit};
-use crate::model::CheckVerdict;
+use crate::model::Verdict;
 use crate::model::text::printable;
 
 const MOST_GAPS: usize = 20;
 const MOST_DIAGNOSES: usize = 10;
 
 impl Report<'_> {
-    /// Each scenario's variants side by side, with what a reader must know of them.
+    /// For each scenario what happened, its variants side by side, and what else a reader must know of them.
     pub fn text(&self) -> String {
         let sections = self.sections.iter().map(|section| {
             let grids = [grid::variants(section)].into_iter().chain(clients::table(section));
-            grids.map(|grid| table(grid) + "\n").chain([notes(section) + "\n"]).collect::<String>()
+            let tables: String = grids.map(|grid| table(grid) + "\n").collect();
+            lead(section) + &tables + &notes(section) + "\n"
         });
         let text: String = sections.chain(self.baseline.as_ref().map(comparison)).collect();
-        text + &words::headline(self.runs) + "\n" + &self.scorecard_view().map(scorecard).unwrap_or_default()
+        text + &self.headline() + "\n" + &self.scorecard_view().map(scorecard).unwrap_or_default()
     }
 }
 
@@ -62,12 +64,13 @@ fn scorecard(view: ScorecardView) -> String {
 fn table(grid: Grid) -> String {
     let mut rows = Builder::default();
     rows.push_record([&grid.corner].into_iter().chain(&grid.columns).map(|text| printable(text)));
-    for Row { label, limit, cells } in grid.rows {
+    for Row { label, limit, window, cells } in grid.rows {
         let label = match limit {
             Some(limit) if limit.starts_with(&label) => limit,
             Some(limit) => format!("{label}\n  {limit}"),
             None => label,
         };
+        let label = window.iter().fold(label, |label, window| format!("{label}\n  {window}"));
         let cells = cells.into_iter().map(|one| one.map_or("-".to_owned(), cell));
         rows.push_record([label].into_iter().chain(cells).map(|text| printable(&text)));
     }
@@ -80,24 +83,32 @@ fn cell(cell: Cell) -> String {
         ([only], Some(figure)) => *only = format!("{only}: {figure}"),
         (_, figure) => lines.extend(figure),
     }
-    lines.extend(cell.details.iter().map(|detail| format!("  {detail}")));
+    let indent = if lines.is_empty() { "" } else { "  " };
+    lines.extend(cell.details.iter().map(|detail| format!("{indent}{detail}")));
     lines.join("\n")
+}
+
+fn lead(section: &Section<'_>) -> String {
+    let story = |group: &Group<'_>| {
+        let verdicts: Vec<String> = grid::verdicts(group).into_iter().map(|badge| badge.text).collect();
+        let parts = sentence::parts(group.worst()).into_iter().filter(|_| group.worst().verdict != Verdict::Skipped);
+        line(&format!("{}: {}", group.title, verdicts.join(", ")))
+            + &parts.map(|part| line(&format!("  {part}"))).collect::<String>()
+    };
+    section.groups.iter().map(story).chain(words::advice(section).map(|it| line(&format!("Advice: {it}")))).collect()
 }
 
 fn notes(section: &Section<'_>) -> String {
     let mut lines: Vec<String> =
         words::section_caveats(section).iter().map(|(what, note)| format!("{what}: {note}")).collect();
+    lines.extend(checks::skipped(section).iter().map(|text| format!("skipped: {text}")));
     for (name, run) in section.named_runs() {
-        let said = diagnoses(run).into_iter().chain(words::first_wrong_answer(run)).chain(run.reasons.iter().cloned());
+        let has_story = section.groups.iter().any(|group| std::ptr::eq(group.worst(), run));
+        let said = other_causes(run, has_story).into_iter().chain(run.reasons.iter().cloned());
         lines.extend(said.map(|line| format!("{name}: {line}")));
-        lines.extend(checks::tally(run).map(|tally| format!("{name}: {tally}")));
-        for check in checks::notable(run) {
-            let (verdict, name) = (Badge::of_check(check).text, checks::name(run, check));
-            if check.verdict == CheckVerdict::Skipped {
-                lines.push(format!("  {verdict}: {name}: {}", check.reason.as_deref().unwrap_or_default()));
-                continue;
-            }
-            lines.push(format!("  {verdict}: {name} ({}, {})", check.level, check.clause));
+        for check in checks::failed(run) {
+            let verdict = Badge::of_check(check).text;
+            lines.push(format!("{name}: {verdict}: {} ({}, {})", checks::name(run, check), check.level, check.clause));
             let finding = |(what, text): (&str, String)| format!("    {what:<9} {}", text.replace('\n', "\n        "));
             lines.extend(checks::findings(check).into_iter().map(finding));
         }
@@ -105,10 +116,22 @@ fn notes(section: &Section<'_>) -> String {
     lines.iter().map(|text| line(text)).collect()
 }
 
-fn diagnoses(run: &RunResult) -> Vec<String> {
-    let (shown, more) = words::longest_diagnoses(run, MOST_DIAGNOSES);
-    let said = shown.iter().map(|diagnosis| format!("at {}: {}", words::moment(diagnosis.start_ms), diagnosis.summary));
-    said.chain((more > 0).then(|| format!("and {more} shorter disruptions; --format json lists all"))).collect()
+/// Each probe has its own diagnosis of an outage. Of those with one cause at one time, one is enough.
+fn other_causes(run: &RunResult, has_story: bool) -> Vec<String> {
+    let mut told: Vec<&Diagnosis> = sentence::worst_diagnosis(run).filter(|_| has_story).into_iter().collect();
+    let (in_story, (all, _)) = (told.len(), words::longest_diagnoses(run, usize::MAX));
+    for one in all {
+        let is_alike = |it: &&Diagnosis| {
+            (it.cause, it.hop) == (one.cause, one.hop) && it.start_ms <= one.end_ms && one.start_ms <= it.end_ms
+        };
+        told.extend((!told.iter().any(is_alike)).then_some(one));
+    }
+    let more = (told.len() - in_story).saturating_sub(MOST_DIAGNOSES);
+    let said = told[in_story..]
+        .iter()
+        .take(MOST_DIAGNOSES)
+        .map(|it| format!("at {}: {}", words::moment(it.start_ms), it.summary));
+    said.chain((more > 0).then(|| format!("and {more} later disruptions; --format json lists all"))).collect()
 }
 
 fn comparison(comparison: &Comparison) -> String {

@@ -6,15 +6,34 @@ use crate::analysis::diagnosis::Diagnosis;
 use crate::analysis::verdict::{
     Bounds, DisruptionResult, Expectation, GapResult, RunResult, SloResult, StreamResult, Unit,
 };
+use crate::model::Verdict;
 
 pub fn limit(slo: &SloResult) -> String {
     let per = slo.per_ms.map(|per| format!(" per {}", millis(per))).unwrap_or_default();
-    format!("{} {}{per}", slo.kind, slo.unit.show(slo.limit))
+    let percentile = slo.percentile.map(|percentile| format!(" at p{percentile}")).unwrap_or_default();
+    format!("{} {}{per}{percentile}", slo.kind, slo.unit.show(slo.limit))
+}
+
+/// By the ids of its steps. `None` for the whole run.
+pub fn window(slo: &SloResult) -> Option<String> {
+    let ends = ["from", "until"].into_iter().zip(&slo.window);
+    let ends: Vec<String> = ends.filter_map(|(word, step)| Some(format!("{word} {}", step.as_ref()?))).collect();
+    (!ends.is_empty()).then(|| ends.join(" "))
+}
+
+/// The bounds of an SLO's measure. An outage may well have ended after its window did.
+pub fn slo_bounds(slo: &SloResult) -> Option<String> {
+    match (slo.bounds?, &slo.window[1]) {
+        (Bounds { at_most: None, measured: 0.0, .. }, _) => None,
+        (Bounds { at_most: None, .. }, Some(step)) => Some(format!("not over when {step} began")),
+        (measured, _) => bounds(slo.unit, measured),
+    }
 }
 
 /// One figure for bounds that lie far apart would feign a precision, so those are given themselves.
 pub fn amount(unit: Unit, Bounds { measured, at_least, at_most }: Bounds) -> String {
     match at_most {
+        None if measured == 0.0 => "unknown".to_owned(),
         None => format!("over {}", unit.show(measured)),
         Some(at_most) if at_most - at_least > (0.1 * measured).max(if unit == Unit::Ms { 1000.0 } else { 1.0 }) => {
             format!("{} to {}", unit.show(at_least), unit.show(at_most))
@@ -29,7 +48,11 @@ pub fn is_none(time: Bounds) -> bool {
 }
 
 pub fn lost(time: Bounds) -> String {
-    if is_none(time) { "no time lost".to_owned() } else { format!("{} lost", amount(Unit::Ms, time)) }
+    match time {
+        _ if is_none(time) => "no time lost".to_owned(),
+        Bounds { at_most: None, measured: 0.0, .. } => "lost time unknown".to_owned(),
+        _ => format!("{} lost", amount(Unit::Ms, time)),
+    }
 }
 
 pub fn measured(slo: &SloResult) -> String {
@@ -71,8 +94,13 @@ pub fn moment(millis: f64) -> String {
     format!("{:.2} s", millis / 1000.0)
 }
 
+/// Without its middle, since output ends with its error.
 pub fn shortened(text: &str, longest: usize) -> String {
-    if text.len() <= longest { text.to_owned() } else { format!("{}…", &text[..text.floor_char_boundary(longest)]) }
+    if text.len() <= longest {
+        return text.to_owned();
+    }
+    let (start, end) = (text.floor_char_boundary(longest / 2), text.ceil_char_boundary(text.len() - longest / 2));
+    format!("{} … {}", &text[..start], &text[end..])
 }
 
 pub fn count(number: usize, noun: &str) -> String {
@@ -97,13 +125,14 @@ pub fn first_wrong_answer(run: &RunResult) -> Option<String> {
 
 pub fn headline(runs: &[RunResult]) -> String {
     let parts = [
-        (Expectation::Mismatch, "not as expected"),
-        (Expectation::Unknown, "inconclusive"),
-        (Expectation::Met, "as expected"),
-        (Expectation::Skipped, "skipped"),
+        (Expectation::Mismatch, false, "not as expected"),
+        (Expectation::Unknown, false, "inconclusive"),
+        (Expectation::Met, true, "failed and accepted"),
+        (Expectation::Met, false, "as expected"),
+        (Expectation::Skipped, false, "skipped"),
     ];
-    let said = parts.iter().filter_map(|(expectation, words)| {
-        let count = runs.iter().filter(|run| run.expectation == *expectation).count();
+    let said = parts.into_iter().filter_map(|(expectation, accepted, words)| {
+        let count = runs.iter().filter(|run| (run.expectation, run.accepted) == (expectation, accepted)).count();
         (count > 0).then(|| format!("{count} {words}"))
     });
     let command = if runs.iter().any(RunResult::command_failed) { "; the watched command failed" } else { "" };
@@ -121,6 +150,11 @@ pub fn caveats(run: &RunResult) -> impl Iterator<Item = (&'static str, String)> 
     let judged =
         run.judged_by.iter().map(|file| ("judged", format!("By the SLOs of {file}, not those that it ran with.")));
     stand_ins.chain(timings).chain(run.about.notes.iter().map(|note| ("note", note.clone()))).chain(judged)
+}
+
+/// It is of use only where something has failed.
+pub fn advice<'a>(section: &Section<'a>) -> Option<&'a str> {
+    section.runs().find(|run| run.verdict == Verdict::Fail)?.about.advice.as_deref()
 }
 
 pub fn section_caveats(section: &Section<'_>) -> Vec<(&'static str, String)> {

@@ -147,7 +147,7 @@ fn heading(plan: &Plan) -> History {
         summary: plan.summary.clone(),
         link: plan.link.clone(),
         topology: plan.dns.chosen.clone(),
-        command: invocation(),
+        command: plan.command.clone().or_else(invocation),
         repeat: plan.repeat,
         ..About::default()
     };
@@ -200,5 +200,5 @@ async fn judge(Recorded { history, store, is_saved, segment }: Recorded) -> Resu
 /// Judges a history by the samples that lie beside it.
 pub fn judge_stored(store: &Store, history: &History) -> Result<RunResult> {
     let result = verdict::judge(history, |stream| store.samples(stream))?;
-    Ok(RunResult { scenario_file: store.scenario(), ..result })
+    Ok(RunResult { scenario_file: store.scenario(), logs: store.logs(), ..result })
 }

@@ -8,12 +8,13 @@ use futures::future::OptionFuture;
 use super::needs;
 use super::provider::{Lease, Target};
 use super::stop::Stop;
+use crate::analysis::verdict::Unit;
 use crate::cluster::Cluster;
 use crate::history::{History, StepRecord};
 use crate::host::Interrupt;
 use crate::measure::probes::Prober;
 use crate::measure::{Recorded, Recorder, trials};
-use crate::model::{now, text};
+use crate::model::{millis, now, text};
 use crate::scenario::{Action, Plan, Step};
 use crate::step::{Done, Executor, Objection, StepContext};
 
@@ -190,7 +191,9 @@ impl<'a> Pipeline<'a> {
         let (recorder, description) = (self.recorder, step.action.to_string());
         let title = format!("step {} ({description})", index + 1);
         let prepare = async {
-            recorder.progress.begin(format!("step {}/{}: {description}", index + 1, self.plan.steps.len()));
+            // Reports count from the start of the measurement, and the log from that of the command.
+            let at = Unit::Ms.show(millis(now() - recorder.history().start));
+            recorder.progress.begin(format!("step {}/{}: {description} (at {at})", index + 1, self.plan.steps.len()));
             executor.prepare(step).await.with_context(|| title.clone())
         };
         self.stop.or_cancel(prepare).await?;

@@ -43,6 +43,8 @@ pub struct Plan {
     pub expect: Expect,
     /// The content of every file that a step names, read before anything starts.
     pub files: BTreeMap<String, String>,
+    /// The command line that runs it alone, if that is not the one that it came from.
+    pub command: Option<String>,
     /// The folder that relative paths start from. Without one, only built-in files can be named.
     pub dir: Option<PathBuf>,
 }
@@ -77,6 +79,7 @@ impl Plan {
             slo: Vec::new(),
             expect: Expect::default(),
             files: BTreeMap::new(),
+            command: None,
             dir: None,
         }
     }

@@ -157,6 +157,8 @@ pub struct Choice {
     pub topologies: Vec<String>,
     pub values: Vec<PathBuf>,
     pub images: Vec<(String, String)>,
+    /// What the runs are called, if they are compared with those of other choices.
+    pub candidate: Option<String>,
     /// The context of an existing cluster, whose own DNS is under test.
     pub context: Option<String>,
 }

@@ -12,7 +12,7 @@ use super::context::{Done, StepContext};
 use super::fault::{Fault, Injected};
 use super::kept_logs::KeptLogs;
 use super::{conformance, wait};
-use crate::history::{FaultRecord, only_looks};
+use crate::history::{Effect, FaultRecord, only_looks};
 use crate::host::{Interrupt, user_command};
 use crate::measure::Recorder;
 use crate::model::{Micros, Range, now};
@@ -40,7 +40,7 @@ struct Held {
     description: String,
     fault: Box<dyn Injected>,
     /// Its place among the history's faults.
-    record: Option<usize>,
+    record: usize,
 }
 
 impl Held {
@@ -140,14 +140,11 @@ impl<'a> Executor<'a> {
         let context = self.context()?;
         let (fault, injected) = (Box::new(arguments.inject(context).await?), Instant::now());
         let (id, number, description) = (step.id.clone(), context.number.get(), step.action.to_string());
-        let mut held = Held { id, number, description, fault, record: None };
+        let held = Held { id, number, description, fault, record: self.recorder.history().faults.len() };
         let proof = held.prove(context).await?;
-        if let Some(effect) = held.fault.effect() {
-            let end = if arguments.hold() == Hold::Instant { now() } else { Micros::MAX };
-            held.record = Some(self.recorder.history().faults.len());
-            let record = FaultRecord { during: Range::new(self.last_change, end), effect };
-            self.recorder.amend(|history| history.faults.push(record));
-        }
+        let end = if arguments.hold() == Hold::Instant { now() } else { Micros::MAX };
+        let (during, effect) = (Range::new(self.last_change, end), held.fault.effect().unwrap_or(Effect::Other));
+        self.recorder.amend(|history| history.faults.push(FaultRecord { during, effect }));
         match arguments.hold() {
             Hold::Instant => {}
             Hold::UntilHealed => self.held.push(held),
@@ -175,7 +172,7 @@ impl<'a> Executor<'a> {
             if booting.is_some() { self.prove_held().await } else { Ok(()) }
         };
         undo.await.with_context(|| format!("the fault \"{}\" was not undone", held.description))?;
-        held.record.inspect(|index| self.recorder.amend(|history| history.faults[*index].during.end = now()));
+        self.recorder.amend(|history| history.faults[held.record].during.end = now());
         Ok(())
     }
 

@@ -49,7 +49,7 @@ export async function visit(browser, file, options, use) {
     const troubles = [];
     page.on("console", (message) => troubles.push(`logged: ${message.text()}`));
     page.on("pageerror", (error) => troubles.push(`threw: ${error.stack}`));
-    page.on("request", (request) => request.url() === url || troubles.push(`fetched: ${request.url()}`));
+    page.on("request", (request) => request.url().split("#")[0] === url || troubles.push(`fetched: ${request.url()}`));
     await page.goto(url);
     if (options.javaScriptEnabled !== false) await painted(page);
     const result = await use(page);
@@ -63,3 +63,7 @@ export async function visit(browser, file, options, use) {
 export function painted(page) {
   return page.evaluate(() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))));
 }
+
+export const PHONE = { viewport: { width: 360, height: 740 }, hasTouch: true, isMobile: true };
+export const tip = (page) => page.locator(".tip:visible").innerText();
+export const inView = async (page) => (await page.locator(".range").first().innerText()).match(/[0-9.]+/g)?.map((seconds) => 1000 * seconds);

@@ -3,20 +3,16 @@ import fs from "node:fs";
 import path from "node:path";
 import { after, test } from "node:test";
 
-import { STORED, launch, painted, report, visit } from "./common.js";
+import { PHONE, STORED, inView, launch, painted, report, tip, visit } from "./common.js";
 import { badHour, synthetic } from "./synthetic.js";
 
 const browser = await launch();
 after(() => browser.close());
 
-const PHONE = { viewport: { width: 360, height: 740 }, hasTouch: true, isMobile: true };
 const real = report(path.join(STORED, "v1/diagnosed"));
 const [run] = real.result().runs;
 /** Two queries of ten minutes fail: those at 300.00 s and 300.01 s. */
 const blip = report(synthetic({ seconds: 600, loss: { between: { fromMs: 300_000, toMs: 300_020 } } }));
-
-const tip = (page) => page.locator(".tip:visible").innerText();
-const inView = async (page) => (await page.locator(".range").first().innerText()).match(/[0-9.]+/g)?.map((seconds) => 1000 * seconds);
 
 /** Where a share of the first stream's lane is on the screen. */
 async function spot(page, share) {
@@ -61,9 +57,10 @@ test("a real run zooms by dragging, and hovering tells its queries", () => visit
   assert.equal(await inView(page), undefined);
 }));
 
-test("a disruption's button shows it in the timeline", () => visit(browser, real.page, {}, async (page) => {
+test("a disruption's link shows it in the timeline", () => visit(browser, real.page, {}, async (page) => {
   const disruption = run.streams[0].disruptions[0];
-  await page.getByRole("button", { name: "Show" }).first().click();
+  await page.getByRole("link", { name: "Show" }).first().click();
+  await page.locator(".zoomed").waitFor();
   const [from, to] = await inView(page);
   assert.ok(from > 0 && from < disruption.startMs && to + 1 >= Math.min(disruption.startMs + disruption.atLeastMs, run.durationMs), `${from} to ${to}`);
 }));

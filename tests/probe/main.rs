@@ -259,6 +259,25 @@ fn an_interrupted_probe_reports_what_it_saw(#[case] signal: Signal, #[case] code
     assert_eq!(outcomes(&signalled("--duration 30s", |probe| kill(probe, signal).unwrap()).exits(code)), ["ok"]);
 }
 
+#[test]
+fn a_second_ctrl_c_does_not_wait_for_the_queries_in_flight() {
+    let _alone = alone();
+    let server = Server::udp(|_| Act::Silence);
+    let mut command = probe(server.address, "--duration 60s --timeout 60s");
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let pid = Pid::from_raw(child.id() as i32);
+    for _ in 0..600 {
+        sleep(Duration::from_millis(100));
+        if child.try_wait().unwrap().is_some() {
+            break;
+        }
+        if server.count() >= 5 {
+            kill(pid, Signal::SIGINT).unwrap();
+        }
+    }
+    assert_eq!(Ran::from(child.wait_with_output().unwrap()).exits(130).stdout, "");
+}
+
 #[rstest]
 #[case("--interval 0s", "too short")]
 #[case("--interval 10us --timeout 10s", "in flight")]

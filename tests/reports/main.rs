@@ -1,5 +1,6 @@
 //! Reports from stored runs. Those in tests/data/runs are real, and every later release must open them.
 
+mod action;
 #[path = "../common/mod.rs"]
 mod common;
 mod diagnoses;

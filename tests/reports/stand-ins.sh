@@ -6,6 +6,13 @@ set -euo pipefail
 case "$(basename "$0") $1 ${2:-} ${3:-}" in
 "gh run list "*) printf '2\n1\n' ;;
 "gh run download 1") mkdir -p "${*: -1}" && cp -R "$STORED" "${*: -1}/shards" ;;
+"gh release download "*)
+    cd "$7"
+    asset=dnsdrill-linux-$(uname -m)
+    cp "$BINARY" "$asset"
+    sha256sum "$asset" >"$asset.sha256"
+    [[ $3 != *damaged ]] || echo >>"$asset"
+    ;;
 gh*) exit 1 ;;
 "dnsdrill explore "*) exec "$BINARY" "$@" --dry-run ;;
 "dnsdrill scenario edge-reboot "*) exit 3 ;;

@@ -198,6 +198,28 @@ fn the_baseline_shows_what_got_worse_and_leaves_the_exit_code() {
 }
 
 #[rstest]
+#[case("", 1)]
+#[case("--accept coredns-upgrade", 0)]
+#[case("--baseline b", 1)]
+#[case("--baseline b --fail-on regression", 0)]
+#[case("--baseline a --fail-on regression", 1)]
+#[case("--baseline a --fail-on regression --accept coredns-upgrade", 1)]
+fn a_job_fails_on_a_failure_that_is_not_accepted_or_else_only_on_a_regression(#[case] flags: &str, #[case] code: i32) {
+    let dir = desk();
+    edit(dir.path().join(ROLLOUT).join("history.json"), "\"migrated\"", "\"unmigrated\"");
+    fs::remove_file(dir.path().join("a/result.json")).unwrap();
+    write_slos(&dir, "coredns-upgrade", "slo: [{maxGap: 1s}]");
+    report(&dir, format!("b --scenario slos.yaml {flags}").trim_end()).exits(code);
+}
+
+#[test]
+fn a_baseline_that_has_none_of_the_variants_does_not_show_that_nothing_regressed() {
+    report(&desk(), "a --baseline b --fail-on regression").exits(3);
+}
+
+#[rstest]
+#[case("a --accept coredns-upgrad", "", "did you mean \"coredns-upgrade\"?")]
+#[case("a --fail-on regression", "", "nothing to compare with")]
 #[case("missing", "", "cannot list missing")]
 #[case("a empty", "", "there is no stored run in empty")]
 #[case("a --baseline empty", "", "there is no stored run in empty")]

@@ -51,7 +51,12 @@ pub fn deviation(history: &History, result: &SloResult) -> Option<(Expectation, 
     match (result.verdict, history.expect.failure_of(id)) {
         (Verdict::Pass, None) => None,
         (Verdict::Pass, Some(_)) => Some((Expectation::Mismatch, format!("SLO {id} was expected to fail, and passed"))),
-        (Verdict::Fail, None) => Some((Expectation::Mismatch, format!("SLO {id} failed{place}"))),
+        (Verdict::Fail, None) => {
+            let over = if result.bounds.is_some_and(|bounds| bounds.at_most.is_none()) { "over " } else { "" };
+            let [measured, limit] = [result.bounds.map(|bounds| bounds.measured), Some(result.limit)]
+                .map(|value| value.map_or("not measured".to_owned(), |value| result.unit.show(value)));
+            Some((Expectation::Mismatch, format!("SLO {id} failed{place}: {over}{measured}, and its limit is {limit}")))
+        }
         (Verdict::Fail, Some(expected)) => {
             let seen = result.commonest_failure;
             if expected.outcome.is_empty() || seen.is_some_and(|seen| expected.outcome.contains(&seen)) {

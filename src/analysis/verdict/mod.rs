@@ -113,11 +113,13 @@ pub fn judge<E>(history: &History, mut load: impl FnMut(&Stream) -> Result<Recor
         note: step.note.clone(),
         failed: step.failed,
         only_looks: step.only_looks(),
+        held_until_ms: history.held_until(step).map(|end| millis(end - history.start)),
     });
     Ok(RunResult {
         about: history.about.clone(),
         verdict,
         expected: if expects_failed_check { Verdict::Fail } else { history.expect.verdict() },
+        accepted: false,
         as_expected: expectation == Expectation::Met,
         expectation,
         reasons,
@@ -128,6 +130,7 @@ pub fn judge<E>(history: &History, mut load: impl FnMut(&Stream) -> Result<Recor
         duration_ms,
         judged_by: None,
         scenario_file: None,
+        logs: Vec::new(),
         steps: steps.collect(),
         slo,
         streams,

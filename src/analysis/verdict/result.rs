@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::coverage::Reason;
 use super::lane::Lane;
 use crate::analysis::diagnosis::{Diagnosis, Evidence, ReadyEndpoints};
-use crate::history::About;
+use crate::history::{About, Log};
 use crate::model::shape::variant_name;
 use crate::model::{Cause, Check, Client, Outcome, QueryType, Verdict};
 
@@ -21,6 +21,10 @@ pub struct RunResult {
     pub verdict: Verdict,
     pub expected: Verdict,
     pub as_expected: bool,
+    /// It failed, and `--accept` names its scenario.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[schemars(default)]
+    pub accepted: bool,
     #[serde(skip)]
     pub expectation: Expectation,
     /// Why the run did not end as expected.
@@ -39,6 +43,8 @@ pub struct RunResult {
     pub judged_by: Option<String>,
     #[serde(skip)]
     pub scenario_file: Option<String>,
+    #[serde(skip)]
+    pub logs: Vec<Log>,
     pub steps: Vec<StepResult>,
     pub slo: Vec<SloResult>,
     pub streams: Vec<StreamResult>,
@@ -52,6 +58,15 @@ pub struct RunResult {
 impl RunResult {
     pub fn command_failed(&self) -> bool {
         self.about.command_exit.is_some_and(|code| code != 0)
+    }
+
+    /// From now on its failure counts as a known one. Doubt is never accepted.
+    pub fn accept(&mut self) {
+        match (self.verdict, self.expectation) {
+            (Verdict::Fail, Expectation::Mismatch) => (self.accepted, self.expectation) = (true, Expectation::Met),
+            (Verdict::Pass, Expectation::Met) => self.about.notes.push("It passed, and needed no --accept.".to_owned()),
+            _ => {}
+        }
     }
 
     pub fn judged_streams(&self) -> impl Iterator<Item = &StreamResult> {
@@ -107,6 +122,9 @@ pub struct StepResult {
     pub failed: bool,
     #[serde(skip)]
     pub only_looks: bool,
+    /// Until when its fault held, or its node was without power.
+    #[serde(skip)]
+    pub held_until_ms: Option<f64>,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -120,6 +138,11 @@ pub struct SloResult {
     pub unit: Unit,
     /// The length of the period to which a limit on lost time applies. Null for the whole window.
     pub per_ms: Option<f64>,
+    #[serde(skip)]
+    pub percentile: Option<f64>,
+    /// The ids of the steps at which its window begins and ends, if it is not the whole run.
+    #[serde(skip)]
+    pub window: [Option<String>; 2],
     /// The worst stream's. `None` if nothing was measured.
     #[serde(flatten, serialize_with = "bounds_or_nulls")]
     #[schemars(with = "BoundsOrNulls")]

@@ -176,6 +176,11 @@ pub fn slo(history: &History, slo: &Slo, readings: Vec<Reading>, diagnoses: &[Di
             Objective::MaxLost(lost) => lost.per.map(|per| millis(per.micros())),
             _ => None,
         },
+        percentile: match slo.objective {
+            Objective::MaxLatency { percentile, .. } => Some(percentile.0),
+            _ => None,
+        },
+        window: [slo.from.clone().or(slo.after().map(str::to_owned)), slo.until.clone()],
         bounds: worst.as_ref().and_then(|worst| worst.bounds).map(widen),
         cause: worst
             .as_ref()

@@ -13,11 +13,11 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::health::Health;
 use crate::agent::ship::{Frame, Order, read_frame};
-use crate::analysis::verdict::classify;
+use crate::analysis::verdict::{Unit, classify};
 use crate::history::{Clock, Samples, SegmentReader, Stream, replicas, segment_key};
 use crate::host::{Input, Pipes, Poll, poll_until};
 use crate::measure::recorder::Recorder;
-use crate::model::{Micros, Outcome, now};
+use crate::model::{Micros, Outcome, millis, now};
 
 /// For this long before the first step, answers must have been right.
 const BASELINE: Micros = 2_000_000;
@@ -243,7 +243,9 @@ impl State {
             }
             let news = (is_new && is_judged).then(|| health.observe(point, stream.spec.interval.micros())).flatten();
             if let Some(news) = news.filter(|_| self.tells && sentinel.is_none()) {
-                self.recorder.progress.note(format!("  {} {news}", stream.label()));
+                let since = if point.outcome.is_some_and(Outcome::is_failure) { None } else { health.good_since };
+                let at = Unit::Ms.show(millis(since.unwrap_or(point.at) - self.recorder.history().start));
+                self.recorder.progress.note(format!("  {} {news} (at {at})", stream.label()));
             }
         }
         Ok(())

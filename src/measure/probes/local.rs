@@ -10,13 +10,12 @@ use bytes::Bytes;
 use tokio::task::{JoinHandle, spawn_blocking};
 use tokio_util::sync::CancellationToken;
 
+use super::commentary::Commentary;
 use super::prober::Prober;
 use crate::agent::probe::{self, Control};
 use crate::history::{History, Recording, Source, Stream};
 use crate::measure::recorder::Recorder;
 use crate::model::{Deadline, Objective, SECOND, Slo, Span, now};
-
-type Chunk = Vec<u8>;
 
 pub struct LocalProbe {
     stream: Stream,
@@ -26,8 +25,8 @@ pub struct LocalProbe {
     ended: CancellationToken,
     failed: CancellationToken,
     thread: RefCell<Option<JoinHandle<Result<()>>>>,
-    /// The first piece of its segment, and the others.
-    output: RefCell<Option<(Chunk, mpsc::Receiver<Chunk>)>>,
+    /// Gathers its segment.
+    output: RefCell<Option<JoinHandle<Result<Vec<u8>>>>>,
 }
 
 impl LocalProbe {
@@ -65,7 +64,15 @@ impl Prober for LocalProbe {
         let (first, rest) = spawn_blocking(move || (chunks.recv(), chunks)).await?;
         // A probe that cannot start has sent nothing, and its thread knows why.
         let Ok(first) = first else { return self.join().await };
-        self.output.replace(Some((first, rest)));
+        let mut commentary = Commentary::new(self.stream.clone(), &self.recorder.progress);
+        self.output.replace(Some(spawn_blocking(move || {
+            let mut segment = Vec::new();
+            for piece in [first].into_iter().chain(rest) {
+                commentary.follow(&piece)?;
+                segment.extend(piece);
+            }
+            Ok(segment)
+        })));
         self.recorder.amend(|history| (history.start, history.streams) = (now(), vec![self.stream.clone()]));
         Ok(())
     }
@@ -86,9 +93,8 @@ impl Prober for LocalProbe {
     async fn collect(&self) -> Result<()> {
         self.stop.store(true, Ordering::Relaxed);
         self.join().await?;
-        let Some((first, rest)) = self.output.take() else { return Ok(()) };
-        let (segment, mut samples) =
-            (first.into_iter().chain(rest.iter().flatten()).collect::<Bytes>(), Recording::default());
+        let Some(output) = self.output.take() else { return Ok(()) };
+        let (segment, mut samples) = (Bytes::from(output.await??), Recording::default());
         samples.add(Source::Memory(segment.clone()), 0)?;
         self.recorder.keep_segment(segment);
         self.recorder.amend(|history| fit_to_slots(history, &samples));

@@ -3,6 +3,7 @@
 mod admission;
 mod alarm;
 mod collector;
+mod commentary;
 mod drill;
 mod fleet;
 mod health;

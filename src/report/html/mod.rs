@@ -3,9 +3,12 @@
 mod run;
 mod timeline;
 
+use std::sync::LazyLock;
+
 use anyhow::Result;
 use minijinja::value::Serde;
 use minijinja::{Environment, context};
+use regex::Regex;
 use serde_json::{Value, json};
 
 use super::baseline::Comparison;
@@ -32,7 +35,7 @@ const TEMPLATES: [(&str, &str); 5] = [
     ("timeline.html", asset!("timeline.html")),
 ];
 const STYLE: &str = concat!(asset!("report.css"), asset!("timeline.css"));
-const SCRIPT: &str = concat!(asset!("lanes.js"), asset!("timeline.js"), asset!("controls.js"));
+const SCRIPT: &str = concat!(asset!("lanes.js"), asset!("timeline.js"), asset!("address.js"), asset!("controls.js"));
 /// With more runs than this, only those that did not end as expected are unfolded.
 const MOST_UNFOLDED: usize = 6;
 
@@ -46,10 +49,13 @@ impl Report<'_> {
             .map(Severity::of_run)
             .max()
             .map(|severity| if severity.is_as_expected() { Severity::Good } else { severity });
+        let worsening = self.comparison().filter(|it| !it.worse.is_empty());
+        let worsening = worsening.map(|it| if it.has_regression() { Severity::Mismatch } else { Severity::Warning });
+        let command = self.runs.iter().any(RunResult::command_failed).then_some(Severity::Mismatch);
         render(json!({
             "subject": distinct(self.runs.iter().map(|run| run.about.scenario.as_str())),
-            "headline": words::headline(self.runs),
-            "severity": if self.runs.iter().any(RunResult::command_failed) { Some(Severity::Mismatch) } else { severity },
+            "headline": self.headline(),
+            "severity": severity.max(worsening).max(command),
             "verdicts": Badge::tally(self.runs.iter().map(Badge::of_run)),
             "startedAt": self.runs.iter().filter_map(|run| run.started_at.as_ref()).min(),
             "scorecard": self.scorecard_view(),
@@ -81,6 +87,7 @@ fn render(mut page: Value) -> Result<String> {
     let mut templates = Environment::new();
     TEMPLATES.into_iter().try_for_each(|(name, text)| templates.add_template(name, text))?;
     templates.add_filter("anchor", anchor);
+    templates.add_filter("figures", figures);
     page["version"] = env!("CARGO_PKG_VERSION").into();
     spell_out_controls(&mut page);
     let hash = digest::base64(SCRIPT.as_bytes());
@@ -91,12 +98,14 @@ fn render(mut page: Value) -> Result<String> {
 
 fn section(section: &Section<'_>, runs_in_all: usize) -> Value {
     let about = &section.groups[0].worst().about;
+    // Timelines that stand one above the other share a scale.
+    let length = section.runs().map(|run| run.duration_ms).fold(1.0, f64::max);
     let runs = section.groups.iter().flat_map(|group| {
-        group.numbered(&group.label).zip(group.numbered(&group.title)).map(|((name, one), (title, _))| {
+        group.numbered(&group.label).zip(group.numbered(&group.title)).map(move |((name, one), (title, _))| {
             let unfolded = runs_in_all <= MOST_UNFOLDED || !Severity::of_run(one).is_as_expected();
             // A link to a group leads to the run that speaks for it.
             let id = if std::ptr::eq(one, group.worst()) { &group.title } else { &title };
-            json!({"name": name, "id": id, "unfolded": unfolded, "repeated": group.runs.len() > 1, "run": run::view(one)})
+            json!({"name": name, "id": id, "unfolded": unfolded, "repeated": group.runs.len() > 1, "run": run::view(one, length)})
         })
     });
     json!({
@@ -120,6 +129,7 @@ fn story(group: &Group<'_>, name: &str) -> Value {
         "target": group.title,
         "severity": Severity::of_run(run),
         "badges": grid::verdicts(group),
+        "setUp": run.about.variant_summary,
         "sentence": sentence(run),
         "reasons": words::differing(group).iter().chain(&run.reasons).collect::<Vec<_>>(),
     })
@@ -140,6 +150,15 @@ fn anchor(title: &str) -> String {
         .filter(|part| !part.is_empty())
         .collect::<Vec<_>>()
         .join(".")
+}
+
+/// Escaped text in which no line ends between a number and its unit.
+fn figures(text: &str) -> minijinja::Value {
+    static FIGURE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\b[0-9][0-9.]* (?:%|(?:ms|s|min|query|queries)\b)").expect("the pattern is valid")
+    });
+    let escaped = minijinja::HtmlEscape(text).to_string();
+    minijinja::Value::from_safe_string(FIGURE.replace_all(&escaped, r#"<span class="whole">$0</span>"#).into_owned())
 }
 
 /// A browser would hide control characters, or turn the text around for them. Tabs stay, as a Corefile may have them.

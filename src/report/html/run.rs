@@ -5,6 +5,8 @@ use serde_json::{Value, json};
 use super::timeline;
 use crate::analysis::diagnosis::{Diagnosis, Evidence};
 use crate::analysis::verdict::{DisruptionResult, RunResult, StreamResult, Unit};
+use crate::history::run_list::Listed;
+use crate::history::{Log, Store};
 use crate::model::{Check, Hop};
 use crate::report::checks;
 use crate::report::sentence::sentence;
@@ -15,10 +17,13 @@ use crate::report::words::{self, shortened};
 const MOST_DIAGNOSES: usize = 25;
 const MOST_DISRUPTIONS: usize = 20;
 const MOST_EVENTS: usize = 300;
+const MOST_LOGS: usize = 12;
+const LONGEST_LOG_LINE: usize = 400;
 const LONGEST_TEXT: usize = 1000;
 const LONGEST_DIFF: usize = 4000;
 
-pub fn view(run: &RunResult) -> Value {
+/// `length` is that of its timeline, in milliseconds.
+pub fn view(run: &RunResult, length: f64) -> Value {
     let steps = run.steps.iter().map(|step| {
         json!({"step": step, "start": words::moment(step.start_ms), "took": words::millis(step.end_ms - step.start_ms)})
     });
@@ -29,7 +34,7 @@ pub fn view(run: &RunResult) -> Value {
         "badge": Badge::of_run(run),
         "sentence": sentence(run),
         "reasons": run.reasons,
-        "timeline": (!run.streams.is_empty()).then(|| timeline::view(run, &events)),
+        "timeline": (!run.streams.is_empty()).then(|| timeline::view(run, length, &events)),
         "diagnoses": diagnoses.iter().map(|one| diagnosis(run, one)).collect::<Vec<_>>(),
         "moreDiagnoses": more_diagnoses,
         "checkBadges": checks::badges(run.checks.iter()),
@@ -39,6 +44,9 @@ pub fn view(run: &RunResult) -> Value {
         "streams": run.streams.iter().map(stream).collect::<Vec<_>>(),
         "events": events.iter().map(|event| evidence(event)).collect::<Vec<_>>(),
         "moreEvents": run.events.len() - events.len(),
+        "logs": run.logs.iter().filter(|log| log.path != Store::INCOMPLETE).enumerate().map(log).collect::<Vec<_>>(),
+        "incomplete": run.logs.iter().find(|log| log.path == Store::INCOMPLETE).map(|log| &log.last_lines),
+        "folder": Listed::new(&run.about.scenario, &run.about.variant, run.about.repeat).folder(),
         "startedAt": run.started_at,
         "cluster": run.about.cluster.as_ref().map(ToString::to_string),
         "versions": run.versions.iter().collect::<Vec<_>>(),
@@ -46,6 +54,17 @@ pub fn view(run: &RunResult) -> Value {
         "caveats": words::caveats(run).collect::<Vec<_>>(),
         "scenarioFile": run.scenario_file,
     })
+}
+
+fn log((place, log): (usize, &Log)) -> Value {
+    let shown = log.last_lines.iter().filter(|_| place < MOST_LOGS).map(|line| shortened(line, LONGEST_LOG_LINE));
+    let shown: Vec<String> = shown.collect();
+    let extent = match shown.len() {
+        count if count == log.lines => words::count(count, "line"),
+        0 => format!("{}, not shown here", words::count(log.lines, "line")),
+        count => format!("the last {count} of {} lines", log.lines),
+    };
+    json!({"path": log.path, "extent": extent, "text": shown.join("\n")})
 }
 
 /// At most `most`, from all over the list.
@@ -82,10 +101,11 @@ fn disruptions(run: &RunResult, diagnosis: &Diagnosis) -> Value {
     found.truncate(MOST_DISRUPTIONS);
     found.sort_by(|(_, a), (_, b)| a.extent.start_ms.total_cmp(&b.extent.start_ms));
     let row = |(stream, one): (&StreamResult, &DisruptionResult)| {
+        let margin = (one.extent.length_ms / 5.0).max(20.0 * stream.interval_ms);
         json!({
             "stream": stream.label,
-            "from": one.extent.start_ms,
-            "to": one.extent.start_ms + one.extent.length_ms,
+            "from": (one.extent.start_ms - margin).round(),
+            "to": (one.extent.start_ms + one.extent.length_ms + margin).round(),
             "start": words::moment(one.extent.start_ms),
             "length": words::length(&one.extent),
             "bounds": words::bounds(Unit::Ms, one.extent.bounds()),

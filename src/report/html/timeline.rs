@@ -13,8 +13,7 @@ const STILL_COLUMNS: usize = 5000;
 const MOST_CAPTIONS: usize = 8;
 const MOST_ENDPOINT_CHANGES: usize = 2000;
 
-pub fn view(run: &RunResult, events: &[&Evidence]) -> Value {
-    let length = run.duration_ms.max(1.0);
+pub fn view(run: &RunResult, length: f64, events: &[&Evidence]) -> Value {
     let failures = run.streams.iter().flat_map(|stream| stream.outcomes.keys()).filter(|outcome| outcome.is_failure());
     let mut outcomes = distinct([Outcome::Ok].into_iter().chain(failures.copied()));
     outcomes.sort();
@@ -22,7 +21,11 @@ pub fn view(run: &RunResult, events: &[&Evidence]) -> Value {
     let width = (1000.0 * length / columns as f64).ceil() as Micros;
 
     let steps = run.steps.iter().map(|step| {
-        json!({"from": step.start_ms, "to": step.end_ms, "text": step.description, "acts": !step.only_looks, "failed": step.failed})
+        let held = if ["powerOff", "reboot"].contains(&step.kind.as_str()) { "without power" } else { "the fault held" };
+        json!({
+            "from": step.start_ms, "to": step.end_ms, "text": step.description, "acts": !step.only_looks, "failed": step.failed,
+            "held": step.held_until_ms.map(|to| json!({"to": to, "text": held})),
+        })
     });
     let events = events.iter().filter(|event| (0.0..=length).contains(&event.at_ms)).map(|event| {
         json!({"at": event.at_ms, "kind": event.kind, "text": shortened(&format!("{}: {}", event.subject, event.text), 200)})
@@ -30,12 +33,13 @@ pub fn view(run: &RunResult, events: &[&Evidence]) -> Value {
     json!({
         "length": length,
         "outcomes": outcomes,
-        "anyOff": run.streams.iter().any(|stream| !stream.lane.excused.is_empty()),
+        "excuses": distinct(run.streams.iter().flat_map(|stream| &stream.lane.excused).map(|one| excuse(one).2)),
+        "anyHeld": run.steps.iter().any(|step| step.held_until_ms.is_some()),
         "anyUnobserved": run.streams.iter().any(|stream| !stream.lane.unobserved.is_empty())
             || run.ready_endpoints.iter().any(|change| change.ready.is_none()),
         "steps": steps.collect::<Vec<_>>(),
         "streams": run.streams.iter().map(|stream| lane(stream, &outcomes, width)).collect::<Vec<_>>(),
-        "endpoints": endpoints(run, length),
+        "endpoints": endpoints(run, run.duration_ms),
         "events": events.collect::<Vec<_>>(),
         "ticks": ticks(length),
     })
@@ -63,7 +67,8 @@ fn lane(stream: &StreamResult, outcomes: &[Outcome], width: Micros) -> Value {
     })
 }
 
-fn excuse((during, reason): &(Range, Reason)) -> (f64, f64, &'static str) {
+/// From when to when, in a word, and in a sentence.
+fn excuse((during, reason): &(Range, Reason)) -> (f64, f64, &'static str, &'static str) {
     let why = match reason {
         Reason::NotAnEndpoint => "its replica was not a ready endpoint",
         Reason::Joining => "its node was joining the cluster",
@@ -71,7 +76,7 @@ fn excuse((during, reason): &(Range, Reason)) -> (f64, f64, &'static str) {
         Reason::Off => "its node had no power, or had left the cluster",
         Reason::Booting => "its node was booting",
     };
-    (millis(during.start), millis(during.end), why)
+    (millis(during.start), millis(during.end), if *reason == Reason::Booting { "booting" } else { "off" }, why)
 }
 
 /// For `decode` in lanes.js: cells apart by spaces, their numbers by commas, in base 36 and in microseconds.

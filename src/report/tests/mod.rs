@@ -1,6 +1,7 @@
 //! Reports of runs whose truth is known because a test wrote their samples.
 
 mod exploration;
+mod gate;
 mod snapshots;
 
 use std::convert::Infallible;

@@ -38,6 +38,11 @@ impl Source {
         Ok(Source { label, text: read_text(name)?, dir: name.parent().map(Path::to_owned) })
     }
 
+    /// What [`Source::find`] finds it by.
+    pub fn name(&self) -> &str {
+        if self.dir.is_some() { &self.label } else { self.stem() }
+    }
+
     fn stem(&self) -> &str {
         self.label.rsplit('/').next().unwrap_or_default().trim_end_matches(".yaml")
     }

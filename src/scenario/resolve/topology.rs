@@ -21,8 +21,13 @@ pub fn read(plan: &mut Plan, choice: &Choice, overrides: &[(String, String)]) ->
         };
         let own = plan.variant_summary.take().unwrap_or_default();
         plan.topology = choice.topology();
-        plan.variant_summary = Some(format!("On the {what} {names}, without any remedy. {own}").trim_end().to_owned());
-        plan.dns.chosen = Some(names);
+        let values = choice.values.iter().map(|path| path.display());
+        let with =
+            if choice.values.is_empty() { String::new() } else { format!(" with {}", text::list(values, "and")) };
+        plan.variant_summary =
+            Some(format!("On the {what} {names}{with}, without any remedy. {own}").trim_end().to_owned());
+        plan.variant = choice.candidate.clone().unwrap_or(plan.variant.clone());
+        plan.dns.chosen = choice.candidate.clone().or(Some(names));
     }
     plan.images.extend(choice.images.iter().cloned());
     let mut problems = Vec::new();
@@ -35,8 +40,23 @@ pub fn read(plan: &mut Plan, choice: &Choice, overrides: &[(String, String)]) ->
         }
     }
     if !choice.values.is_empty() && !plan.topology.0.iter().any(|part| matches!(part.origin, Origin::Helm(_))) {
-        let problem = Diagnostic::new("--values is for a Helm chart, and the topology has none");
-        problems.push(problem.help("name one with --topology"));
+        problems.push(match choice.candidate {
+            Some(_) => Diagnostic::new("values are for a Helm chart, and the topology has none")
+                .help("to compare whole topologies, name each in its --candidate, and leave --topology out"),
+            None => Diagnostic::new("--values is for a Helm chart, and the topology has none")
+                .help("name one with --topology"),
+        });
+    }
+    let releases: Vec<_> =
+        plan.dns.charts().map(|chart| (&chart.settings.release, &chart.settings.namespace)).collect();
+    if let Some((_, (name, _))) = releases.iter().enumerate().find(|(place, it)| releases[..*place].contains(it)) {
+        let problem = Diagnostic::new(format!("two charts would be installed in one cluster as the release {name}"));
+        problems.push(match plan.dns.chosen {
+            Some(_) => {
+                problem.help("to compare values, write --topology CHART --candidate old=FILE --candidate new=FILE")
+            }
+            None => problem.help("give each its own `release`").at_path("topology"),
+        });
     }
     problems
 }

@@ -39,9 +39,12 @@ impl Run {
 
 impl Arguments for Run {
     fn describe(&self) -> String {
+        let is_plain =
+            |word: &str| !word.is_empty() && word.chars().all(|it| it.is_alphanumeric() || "-_./=:,@%+!".contains(it));
+        let words = self.command.iter().map(|word| if is_plain(word) { word.clone() } else { format!("{word:?}") });
         format!(
             "run {} {}",
-            self.script.clone().unwrap_or_else(|| format!("{:?}", self.command)),
+            self.script.clone().unwrap_or_else(|| words.collect::<Vec<_>>().join(" ")),
             self.node.as_ref().map_or("on this machine".to_owned(), |node| format!("on {node}")),
         )
     }
