@@ -54,6 +54,10 @@ impl Comparison {
         self.candidate.as_deref().unwrap_or("the baseline")
     }
 
+    fn extent(&self) -> String {
+        words::count(self.compared, if self.candidate.is_some() { "comparison" } else { "variant" })
+    }
+
     pub fn has_regression(&self) -> bool {
         self.worse.iter().any(|change| change.regression)
     }
@@ -70,12 +74,12 @@ impl Comparison {
         };
         let (degree, affected) =
             if self.has_regression() { ("much", affected(true)) } else { ("somewhat", affected(false)) };
-        let compared = words::count(self.compared, "variant");
+        let compared = self.extent();
         (affected > 0).then(|| format!("{degree} worse than {} in {affected} of {compared}", self.reference()))
     }
 
     pub fn headline(&self) -> String {
-        let (reference, compared) = (self.reference(), words::count(self.compared, "variant"));
+        let (reference, compared) = (self.reference(), self.extent());
         let better = match distinct(self.better.iter().map(|change| &change.run)).len() {
             0 => String::new(),
             better => format!("; better in {better}"),

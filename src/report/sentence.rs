@@ -64,12 +64,16 @@ pub fn worst_diagnosis(run: &RunResult) -> Option<&Diagnosis> {
     worst_disruption(run).map(|(_, one)| &run.diagnoses[one.diagnosis]).or_else(of_strays)
 }
 
-/// What may have brought about a loss at this moment: the faults that held then, and the last step that did something.
+/// What may have brought about a loss at this moment: the faults that held then, recent changes, and the last step that
+/// did something.
 fn at_work(run: &RunResult, moment: f64) -> Option<String> {
     let before: Vec<&StepResult> =
         run.steps.iter().filter(|step| !step.only_looks && step.start_ms <= moment).collect();
     let (last, earlier) = before.split_last()?;
-    let recent = |step: &&&StepResult| step.held_until_ms.unwrap_or(step.end_ms + LINGERING_MS) >= moment;
+    let recent = |step: &&&StepResult| {
+        !["heal", "powerOn"].contains(&step.kind.as_str())
+            && step.held_until_ms.unwrap_or(step.end_ms + LINGERING_MS) >= moment
+    };
     quoted(earlier.iter().filter(recent).chain([last]).copied())
 }
 

@@ -96,6 +96,7 @@ fn nine_disruptions_in_ten_get_their_hop_and_cause_and_none_gets_a_wrong_one() {
         let said: String = diagnoses.iter().map(|diagnosis| text(&diagnosis["summary"])).collect();
         assert!(said.contains(words), "{name}: {said}");
     }
+    assert!(!result.to_string().contains("was not ready, with the event \\\"Warning FailedScheduling"));
 }
 
 #[test]

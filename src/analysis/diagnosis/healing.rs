@@ -95,7 +95,9 @@ fn not_ready(case: &Case<'_>, name: &str, pod: &Pod, at: Micros) -> Obstacle {
         sounds_so && !line.text.contains("plugin/errors")
     };
     let line = lines.iter().rfind(is_complaint).or(lines.last()).map(|line| (EvidenceKind::Log, "and logged", *line));
-    let event = || Some((EvidenceKind::Event, "with the event", warning(case, name, "")?));
+    // It has its node by now, so that is no longer what holds it back.
+    let event = warning(case, name, "").filter(|event| !event.text.contains("FailedScheduling"));
+    let event = || Some((EvidenceKind::Event, "with the event", event?));
     let (kind, verb, clue) = line.or_else(event)?;
     let is_crashing = matches!(pod.trouble.as_deref(), Some("CrashLoopBackOff" | "Error" | "OOMKilled"));
     let state = if is_crashing { "kept crashing" } else { "was not ready" };

@@ -114,6 +114,26 @@ fn the_sentence_names_what_came_before_the_outage_and_how_long_it_was() {
 }
 
 #[test]
+fn a_fault_that_was_healed_before_the_outage_is_not_named() {
+    let step = |kind, text, at: i64| json!({"id": text, "kind": kind, "description": format!("{kind} {text}"), "start": at * MS, "end": at * MS + 5, "failed": false});
+    let fault = |from: i64, to: i64| json!({"during": {"start": from * MS, "end": to * MS}, "effect": "other"});
+    let steps = [
+        step("load", "brief", 1000),
+        step("drain", "lasting", 2000),
+        step("heal", "brief", 3000),
+        step("run", "installer", 9000),
+    ];
+    let said = sentence(&run(4000, json!({"steps": steps, "faults": [fault(1000, 3000), fault(2000, 20_000)]})));
+    assert!(said.contains("After “drain lasting” and “installer”, DNS was out"), "{said}");
+}
+
+#[test]
+fn a_long_output_keeps_the_error_at_its_end() {
+    let output = format!("the command ended with 1\n{}error: no such chart", "a long line of progress\n".repeat(200));
+    assert!(Report::of(&[run(0, json!({"problems": [output]}))]).markdown().contains("error: no such chart"));
+}
+
+#[test]
 fn the_terminal_says_what_a_failed_check_asked_and_why_one_was_skipped() {
     let text = Report::of(&[run(0, with_check("fail", false, false))]).text();
     for part in [
