@@ -131,7 +131,7 @@ impl Search {
             seed: self.space.seed,
             elapsed_ms: elapsed.as_millis() as f64,
             trials: self.trials_ended(),
-            obstacle: self.obstacle(),
+            obstacle: self.obstacle.clone(),
             known_from_earlier: baseline.all().filter(|known| !is_settled(known)).cloned().collect(),
             intermittent: accountant.with(Standing::Intermittent),
             inconclusive: accountant.with(Standing::Undecided),

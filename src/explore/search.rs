@@ -18,6 +18,8 @@ const MOST_UNDECIDED_IN_A_ROW: usize = 8;
 pub struct Search {
     pub space: Space,
     trials: Vec<Trial>,
+    /// Why no trial can be trusted. What ends afterwards does not take it back.
+    pub obstacle: Option<String>,
 }
 
 pub struct Started {
@@ -61,12 +63,12 @@ pub(super) struct Knowledge<'a> {
 
 impl Search {
     pub fn new(space: Space) -> Self {
-        Self { space, trials: Vec::new() }
+        Self { space, trials: Vec::new(), obstacle: None }
     }
 
     /// The most useful trial that is likely to end in time. `None` if there is none until another has ended.
     pub fn start(&mut self, time_left: Duration) -> Option<Started> {
-        if self.obstacle().is_some() {
+        if self.obstacle.is_some() {
             return None;
         }
         let (knowledge, overhead) = (self.knowledge(), self.overhead());
@@ -84,10 +86,10 @@ impl Search {
 
     pub fn record(&mut self, started: &Started, outcome: Outcome, took: Duration) {
         self.trials[started.number - 1] = Trial { candidate: started.candidate.clone(), outcome: Some(outcome), took };
+        self.obstacle = self.obstacle.take().or_else(|| self.find_obstacle());
     }
 
-    /// Why no trial can be trusted.
-    pub fn obstacle(&self) -> Option<String> {
+    fn find_obstacle(&self) -> Option<String> {
         let outcomes = || self.trials.iter().filter_map(|trial| trial.outcome.as_ref());
         let undecided =
             outcomes().rev().map_while(|it| if let Outcome::Undecided(why) = it { Some(why) } else { None });

@@ -107,7 +107,7 @@ impl Explorer<'_> {
                     outcome = both(outcome, both(released, noted));
                 }
             }
-            if outcome.is_err() || logbook.search.obstacle().is_some() {
+            if outcome.is_err() || logbook.search.obstacle.is_some() {
                 stop.raise(Signal::SIGTERM);
             }
         }

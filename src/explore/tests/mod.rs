@@ -100,6 +100,7 @@ impl Model {
             running.sort_by_key(|(end, ..)| std::cmp::Reverse(*end));
             let Some((end, took, started, outcome)) = running.pop() else { return model };
             model.clock = end;
+            let outcome = if model.search.obstacle.is_some() { Outcome::CutShort } else { outcome };
             model.search.record(&started, outcome, Duration::from_secs(took));
         }
     }
