@@ -150,7 +150,7 @@ fn the_first_wrong_answer_is_shown() {
         RIGHT,
         "--duration=300ms",
     ]));
-    assert!(ran.stdout.contains(&format!(" s: got {OTHER}, expected {RIGHT}\n")), "{}", ran.stdout);
+    assert!(ran.stdout.contains(&format!(" s: got {OTHER}, expected {RIGHT}.\n")), "{}", ran.stdout);
 }
 
 #[rstest]
