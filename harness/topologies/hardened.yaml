@@ -134,6 +134,8 @@ data:
             serve_stale 1h
         }
         forward . /etc/resolv.conf
+        # node-cache-hang: on a shared port, the other cache would answer for one that hangs.
+        health 169.254.20.10:{$HEALTH_PORT}
     }
 ---
 # node-cache-update: two caches share the address. Update one at a time.
@@ -156,7 +158,13 @@ spec:
         - name: cache
           image: registry.k8s.io/coredns/coredns:v1.12.1
           args: [-conf, /etc/coredns/Corefile]
-          readinessProbe: {tcpSocket: {host: 169.254.20.10, port: 53}, periodSeconds: 2}
+          env: [{name: HEALTH_PORT, value: "8081"}]
+          readinessProbe: {httpGet: {host: 169.254.20.10, path: /health, port: 8081}, periodSeconds: 2}
+          # node-cache-hang
+          livenessProbe:
+            httpGet: {host: 169.254.20.10, path: /health, port: 8081}
+            periodSeconds: 2
+            terminationGracePeriodSeconds: 1
           volumeMounts: [{name: config, mountPath: /etc/coredns, readOnly: true}]
       volumes: [{name: config, configMap: {name: node-local-dns-1}}]
 ---
@@ -179,6 +187,12 @@ spec:
         - name: cache
           image: registry.k8s.io/coredns/coredns:v1.12.1
           args: [-conf, /etc/coredns/Corefile]
-          readinessProbe: {tcpSocket: {host: 169.254.20.10, port: 53}, periodSeconds: 2}
+          env: [{name: HEALTH_PORT, value: "8082"}]
+          readinessProbe: {httpGet: {host: 169.254.20.10, path: /health, port: 8082}, periodSeconds: 2}
+          # node-cache-hang
+          livenessProbe:
+            httpGet: {host: 169.254.20.10, path: /health, port: 8082}
+            periodSeconds: 2
+            terminationGracePeriodSeconds: 1
           volumeMounts: [{name: config, mountPath: /etc/coredns, readOnly: true}]
       volumes: [{name: config, configMap: {name: node-local-dns-1}}]
