@@ -9,8 +9,9 @@ use crate::analysis::verdict::RunResult;
 use crate::history::{self, History, Store};
 use crate::model::text;
 use crate::report::Report;
+use crate::run::judge_stored;
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args)]
 pub struct GateArgs {
     /// Show this scenario's failure as known, without failing the job; may be repeated
     #[arg(long = "accept", value_name = "SCENARIO")]
@@ -51,6 +52,10 @@ pub struct Gate {
 
 pub fn stored_runs(dirs: &[PathBuf]) -> Result<Vec<(Store, History)>> {
     history::find(dirs).map_err(|error| bad_input(format!("{error:#}")))
+}
+
+pub fn judged(store: &Store, history: &History) -> Result<RunResult> {
+    judge_stored(store, history).map_err(|error| bad_input(format!("{error:#}")))
 }
 
 impl GateArgs {

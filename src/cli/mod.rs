@@ -52,10 +52,10 @@ struct Cli {
     #[command(subcommand)]
     command: Command,
     /// How to print the result
-    #[arg(long, global = true, value_enum, default_value_t = Format::Text)]
+    #[arg(long, global = true, help_heading = "Output", value_enum, default_value_t = Format::Text)]
     format: Format,
     /// Log each command, API request and undo to standard error
-    #[arg(short, long, global = true)]
+    #[arg(short, long, global = true, help_heading = "Output")]
     verbose: bool,
 }
 

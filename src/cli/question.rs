@@ -3,8 +3,7 @@
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::Path;
 
-use crate::measure::conformance::ResolvConf;
-use crate::model::{self, Diagnostic, QueryType};
+use crate::model::{self, Diagnostic, QueryType, ResolvConf};
 use crate::scenario::read_text;
 
 #[derive(clap::Args)]
@@ -57,11 +56,8 @@ impl QuestionArgs {
 
 fn machines_own(resolv_conf: &Path) -> Result<SocketAddr, Diagnostic> {
     let help = "name one with @SERVER";
-    let servers = ResolvConf::parse(&read_text(resolv_conf).map_err(|problem| problem.help(help))?).name_servers();
-    let first = servers
-        .first()
-        .ok_or_else(|| Diagnostic::new(format!("{} names no server", resolv_conf.display())).help(help))?;
-    Ok(SocketAddr::new(*first, 53))
+    let file = ResolvConf::parse(&read_text(resolv_conf).map_err(|problem| problem.help(help))?);
+    file.first_server().ok_or_else(|| Diagnostic::new(format!("{} names no server", resolv_conf.display())).help(help))
 }
 
 fn look_up(host: &str) -> Result<SocketAddr, Diagnostic> {

@@ -3,14 +3,13 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::exit::{Exit, bad_input};
-use super::gate::{GateArgs, Reference, stored_runs};
+use super::gate::{GateArgs, Reference, judged, stored_runs};
 use super::outputs::{claim_folder, publish};
 use super::params::{key_and_value, require_declared};
 use super::print::Format;
 use crate::analysis::SloOverride;
 use crate::analysis::verdict::RunResult;
 use crate::history::{History, Store};
-use crate::run::judge_stored;
 use crate::scenario::{Scenario, Source};
 
 #[derive(clap::Args)]
@@ -57,6 +56,5 @@ fn slo_override(args: &Args, stored: &[(Store, History)]) -> Result<Option<SloOv
 fn judge((store, mut history): (Store, History), slo_override: Option<&SloOverride>) -> Result<RunResult> {
     let imposed = slo_override.map_or(Ok(None), |slo_override| slo_override.impose(&mut history));
     let judged_by = imposed.map_err(bad_input)?;
-    let result = judge_stored(&store, &history).map_err(|error| bad_input(format!("{error:#}")))?;
-    Ok(RunResult { judged_by, ..result })
+    Ok(RunResult { judged_by, ..judged(&store, &history)? })
 }

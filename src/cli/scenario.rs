@@ -9,15 +9,15 @@ use super::clusters::{Clusters, FOR_NEW_CLUSTERS, Keep};
 use super::drill::{self, DrillArgs};
 use super::existing::ExistingArgs;
 use super::exit::{Exit, bad_input};
-use super::gate::{GateArgs, Reference, stored_runs};
+use super::gate::{GateArgs, Reference, judged, stored_runs};
 use super::params::{key_and_value, require_declared};
 use super::print::Format;
 use super::repeat::Flags;
 use super::topology::TopologyArgs;
 use super::{batch, dry_run};
 use crate::model::text;
+use crate::run::default_jobs;
 use crate::run::provider::Drill;
-use crate::run::{default_jobs, judge_stored};
 use crate::scenario::{Choice, Plan, Scenario, Source};
 
 #[derive(clap::Args)]
@@ -99,8 +99,7 @@ fn reference(args: &Args) -> Result<Reference> {
         return Ok(args.candidates.first().map_or(Reference::None, Reference::Candidate));
     };
     let earlier = stored_runs(std::slice::from_ref(dir))?;
-    let judged = earlier.iter().map(|(store, history)| judge_stored(store, history)).collect::<Result<_>>();
-    judged.map(Reference::Baseline).map_err(|error| bad_input(format!("{error:#}")))
+    earlier.iter().map(|(store, history)| judged(store, history)).collect::<Result<_>>().map(Reference::Baseline)
 }
 
 fn plans(args: &Args, flags: &Flags) -> Result<Vec<Plan>> {

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::survey::{Survey, Tier};
+use super::survey::{NODE_GRACE, Survey, Tier};
 
 /// For how long conntrack ties a source port to a replica, in seconds.
 const CONNTRACK: u64 = 30;
@@ -145,10 +145,10 @@ fn of_replicas(replicas: &Tier) -> Vec<Mishap> {
 
 fn of_nodes(survey: &Survey) -> Vec<Mishap> {
     let node = json!({"node": {"hosting": "dns"}});
-    let evicted = survey.replicas.toleration.map(|seconds| seconds.saturating_add(survey.node_grace));
+    let evicted = survey.replicas.toleration.map(|seconds| seconds.saturating_add(NODE_GRACE));
     let without_api = survey.is_on_control_plane.then_some(Access::None);
     vec![
-        Mishap::lasting("power-off", Access::Api, [survey.node_grace].into_iter().chain(evicted))
+        Mishap::lasting("power-off", Access::Api, [NODE_GRACE].into_iter().chain(evicted))
             .form("a replica's node loses power", json!({"powerOff": node}))
             .leaving(without_api)
             .taking_replica(),
@@ -170,7 +170,7 @@ fn drain(replicas: &Tier) -> Mishap {
 /// The API, kube-proxy and the network, which together lead a query to a replica.
 fn of_routing(survey: &Survey) -> Vec<Mishap> {
     const PROXY: &str = "k8s-app=kube-proxy";
-    let (api_timers, cut) = ([survey.record_ttl, survey.node_grace], |nodes| json!({"cutApiserver": {"nodes": nodes}}));
+    let (api_timers, cut) = ([survey.record_ttl, NODE_GRACE], |nodes| json!({"cutApiserver": {"nodes": nodes}}));
     vec![
         Mishap::lasting("api-down", Access::Api, api_timers)
             .form("the API server is down", json!({"stopApiserver": {}}))

@@ -11,7 +11,7 @@ use crate::model::{assets, upstream};
 use crate::scenario::Plan;
 
 /// Kubernetes' own, in seconds.
-const NODE_GRACE: u64 = 50;
+pub const NODE_GRACE: u64 = 50;
 const TOLERATION: u64 = 300;
 /// Of CoreDNS's `kubernetes` and `cache` plugins.
 const RECORD_TTL: u64 = 5;
@@ -29,7 +29,6 @@ pub struct Survey {
     pub asks_our_upstream: bool,
     pub record_ttl: u64,
     pub external_ttl: u64,
-    pub node_grace: u64,
 }
 
 /// The replicas behind the Service, or the caches on the nodes.
@@ -84,7 +83,6 @@ impl Survey {
             asks_our_upstream,
             record_ttl: ttl.unwrap_or(RECORD_TTL),
             external_ttl: kept.min(UPSTREAM_TTL),
-            node_grace: NODE_GRACE,
         })
     }
 }

@@ -131,8 +131,13 @@ impl StepRecord {
         only_looks(&self.kind)
     }
 
-    fn cuts_power(&self) -> bool {
-        ["powerOff", "reboot"].contains(&self.kind.as_str())
+    pub fn cuts_power(&self) -> bool {
+        cuts_power(&self.kind)
+    }
+
+    /// What follows the word "step": its id, or else its number.
+    pub fn name(&self, index: usize) -> String {
+        self.id.as_ref().map_or((index + 1).to_string(), |id| format!("“{id}”"))
     }
 
     pub fn changes_records(&self) -> bool {
@@ -143,6 +148,10 @@ impl StepRecord {
 /// Whether steps of this kind change nothing.
 pub fn only_looks(kind: &str) -> bool {
     ["observe", "waitFor", "assert", "conformance"].contains(&kind)
+}
+
+pub fn cuts_power(kind: &str) -> bool {
+    ["powerOff", "reboot"].contains(&kind)
 }
 
 /// A fault that was proved to hold.

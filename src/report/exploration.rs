@@ -19,8 +19,8 @@ pub struct ExplorationReport {
     pub exploration: Exploration,
     /// The trial that stands for each finding, under the finding's name.
     pub(super) runs: Vec<RunResult>,
-    /// The folder of the results, as the user would type it.
-    out: String,
+    /// The folder of any trial, quoted for a shell.
+    any_trial: String,
 }
 
 #[derive(Serialize)]
@@ -82,7 +82,11 @@ impl ExplorationReport {
         };
         let runs = exploration.findings.iter().filter_map(renamed).collect();
         let trials = out.join(TRIALS_FOLDER).join("trial-N");
-        Self { exploration, runs, out: shlex::try_quote(&trials.to_string_lossy()).unwrap_or_default().into_owned() }
+        Self {
+            exploration,
+            runs,
+            any_trial: shlex::try_quote(&trials.to_string_lossy()).unwrap_or_default().into_owned(),
+        }
     }
 
     pub(super) fn view(&self) -> View {
@@ -115,7 +119,7 @@ impl ExplorationReport {
                 heading: "Next in line".to_owned(),
                 rows: open().take(MOST_NAMED).map(|description| (description.clone(), String::new())).collect(),
             },
-            hint: format!("For the report of any trial: dnsdrill report {}", self.out),
+            hint: format!("For the report of any trial: dnsdrill report {}", self.any_trial),
         }
     }
 

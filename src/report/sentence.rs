@@ -2,13 +2,11 @@
 
 use super::spread::{Measure, NONE};
 use super::{checks, words};
-use crate::analysis::diagnosis::Diagnosis;
+use crate::analysis::diagnosis::{Diagnosis, LEAD};
 use crate::analysis::verdict::{Bounds, DisruptionResult, RunResult, StepResult, StreamResult, Unit};
-use crate::model::{Outcome, Verdict, text};
+use crate::model::{Outcome, Verdict, millis, text};
 
 const MOST_STEPS: usize = 3;
-/// For how long after its end a change may still begin to do harm, as lameduck delays it.
-const LINGERING_MS: f64 = 15_000.0;
 
 pub fn sentence(run: &RunResult) -> String {
     parts(run).join(" ")
@@ -72,7 +70,7 @@ fn at_work(run: &RunResult, moment: f64) -> Option<String> {
     let (last, earlier) = before.split_last()?;
     let recent = |step: &&&StepResult| {
         !["heal", "powerOn"].contains(&step.kind.as_str())
-            && step.held_until_ms.unwrap_or(step.end_ms + LINGERING_MS) >= moment
+            && step.held_until_ms.unwrap_or(step.end_ms + millis(LEAD)) >= moment
     };
     quoted(earlier.iter().filter(recent).chain([last]).copied())
 }

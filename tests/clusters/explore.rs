@@ -22,7 +22,7 @@ fn an_outage_is_found_and_kept_at_ctrl_c_and_its_file_fails_again() {
     apart.assert_nothing_is_left();
     let finding = super::find(&exploration["findings"], "name", "replica-frozen");
     assert_eq!((&finding["failures"], &finding["isNew"]), (&3.into(), &true.into()));
-    assert_says(&fs::read_to_string(apart.out.join("report.html")).unwrap(), "was stopped by step 1");
+    assert_says(&fs::read_to_string(apart.out.join("report.html")).unwrap(), "was stopped by step “replica-hang”");
 
     let file = apart.out.join(finding["file"].as_str().unwrap());
     let again =

@@ -112,7 +112,7 @@ fn each_other_incident_fails_when_broken_and_passes_when_fixed() {
         ("stock", "nodeLost", "All 2 replicas were on control-plane-1, which lost power"),
         ("rebalanced", "nodeLost", "1 of 2 replicas was on control-plane-1"),
         ("unmigrated", "noReadyEndpoint", "unknown property 'upstream'"),
-        ("delete-recreate", "noReadyEndpoint", "Deployment coredns was deleted by step 4"),
+        ("delete-recreate", "noReadyEndpoint", "Deployment coredns was deleted by step “second”"),
         ("missing-key", "noReadyEndpoint", "non-existent config key: NodeHosts"),
     ];
     for (variant, cause, words) in diagnosed {

@@ -1,4 +1,4 @@
-// Looks names up on one channel of c-ares, with its default settings. docs/clients.md has the protocol.
+// Looks names up on one channel of c-ares, with its default settings. docs/probes.md has the protocol.
 
 #define _GNU_SOURCE
 #include <ares.h>

@@ -1,4 +1,4 @@
-// Looks names up as net.Dial does. docs/clients.md has the protocol.
+// Looks names up as net.Dial does. docs/probes.md has the protocol.
 package main
 
 import (

@@ -1,4 +1,4 @@
-// Looks names up with musl's getaddrinfo, each on a thread of its own. docs/clients.md has the protocol.
+// Looks names up with musl's getaddrinfo, each on a thread of its own. docs/probes.md has the protocol.
 
 #define _GNU_SOURCE
 #include <netdb.h>

@@ -1,5 +1,5 @@
 //! The edge hub: a caching proxy for the API on an edge node, standing in for OpenYurt's YurtHub.
-//! docs/edge-hub.md says where the two differ.
+//! docs/catalogue.md says where the two differ.
 
 mod cache;
 mod link;

@@ -28,7 +28,7 @@ use nix::sys::resource::{Resource, getrlimit, setrlimit};
 pub use self::control::Control;
 use self::tracker::QueryTracker;
 use self::wire::Questions;
-use crate::model::{Client, Library, StreamSpec};
+use crate::model::{Client, Library, ResolvConf, StreamSpec};
 
 /// Where the agent's files have a program for each library that was built.
 pub const CLIENTS_DIR: &str = "/opt/dnsdrill/clients";
@@ -79,7 +79,6 @@ fn make_room_for_sockets(spec: &StreamSpec) -> Result<()> {
 }
 
 fn first_name_server() -> Result<SocketAddr> {
-    let (config, _) = hickory_resolver::system_conf::read_system_conf().context("cannot read resolv.conf")?;
-    let first = config.name_servers().first().context("resolv.conf names no server")?;
-    Ok(SocketAddr::new(first.ip, 53))
+    let text = std::fs::read_to_string("/etc/resolv.conf").context("cannot read resolv.conf")?;
+    ResolvConf::parse(&text).first_server().context("resolv.conf names no server")
 }

@@ -1,5 +1,5 @@
 //! A client that is a program of its own. It runs once for the whole stream, and is asked line by line, as
-//! docs/clients.md says. The schedule and the clock stay with the agent.
+//! docs/probes.md says. The schedule and the clock stay with the agent.
 
 use std::collections::VecDeque;
 use std::net::IpAddr;

@@ -227,7 +227,7 @@ impl<'a> Case<'a> {
     }
 
     fn steps_in(&self, period: Range, left_out: &[&str]) -> String {
-        let steps = self.history.steps.iter().zip(1..);
+        let steps = self.history.steps.iter().zip(0..);
         let acting: Vec<_> = steps
             .filter(|(step, _)| !step.only_looks() && !left_out.contains(&step.kind.as_str()))
             .filter(|(step, _)| period.intersect(Range::new(step.start, step.end)).is_some())
@@ -235,7 +235,7 @@ impl<'a> Case<'a> {
         match acting[..] {
             [] => String::new(),
             [(step, _)] if step.kind == "command" => " while the command ran".to_owned(),
-            _ => format!(" by step {}", text::list(acting.iter().map(|(_, number)| number), "or")),
+            _ => format!(" by step {}", text::list(acting.iter().map(|(step, index)| step.name(*index)), "or")),
         }
     }
 }

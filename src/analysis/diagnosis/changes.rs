@@ -71,7 +71,7 @@ pub fn last_step(case: &Case<'_>) -> Option<String> {
     let steps = case.history.steps.iter().enumerate();
     let (index, step) =
         steps.rev().find(|(_, it)| !it.only_looks() && lately.intersect(Range::new(it.start, it.end)).is_some())?;
-    Some(format!("step {} ({}) began at {}", index + 1, step.description, case.time(step.start)))
+    Some(format!("step {} ({}) began at {}", step.name(index), step.description, case.time(step.start)))
 }
 
 fn has_moved_port(case: &Case<'_>) -> bool {

@@ -18,7 +18,7 @@ mod timeline;
 
 pub use finding::{Diagnosis, Evidence, ReadyEndpoints};
 pub use symptom::{Sighting, Symptom};
-pub use timeline::{events, ready_endpoints};
+pub use timeline::{LEAD, events, ready_endpoints};
 
 use self::case::{Case, Explanation};
 use crate::history::History;

@@ -125,12 +125,11 @@ pub fn node_lost(case: &Case<'_>) -> Option<Explanation> {
             hosts(&cut.node) > 0 && Range::new(cut.off - SLACK, until).contains(start)
         })
         .map(|cut| {
-            let step = case.history.steps.iter().rposition(|step| step.start <= cut.off);
-            let fate =
-                match step.filter(|index| ["powerOff", "reboot"].contains(&case.history.steps[*index].kind.as_str())) {
-                    Some(index) => format!("lost power at {} by step {}", case.time(cut.off), index + 1),
-                    None => format!("went down at {}", case.time(cut.off)),
-                };
+            let last = case.history.steps.iter().enumerate().rfind(|(_, step)| step.start <= cut.off);
+            let fate = match last.filter(|(_, step)| step.cuts_power()) {
+                Some((index, step)) => format!("lost power at {} by step {}", case.time(cut.off), step.name(index)),
+                None => format!("went down at {}", case.time(cut.off)),
+            };
             (cut.node.as_str(), fate, cut.off)
         });
     // Without a record of the fault, the node must have been declared dead while the queries were being lost.
@@ -215,8 +214,21 @@ fn frozen(case: &Case<'_>, hop: Hop, is_at_hop: fn(&Case<'_>, &str) -> bool) -> 
     case.faults().filter(|_| case.went_unanswered()).find_map(|(during, effect)| {
         let Effect::Frozen { pods, .. } = effect else { return None };
         pods.iter().find(|pod| is_at_hop(case, pod))?;
-        let pods = text::list(pods, "and");
-        Some(Explanation::at(hop, format!("The process of {pods} was stopped{}.", case.by_fault(during))))
+        // A liveness probe may end the processes before the fault is undone.
+        let restarts: Option<Vec<Micros>> = pods.iter().map(|pod| restart_in(case, pod, during)).collect();
+        let when = match restarts.into_iter().flatten().max() {
+            Some(last) => format!("{}, when its restart was reported", case.by_fault(Range::new(during.start, last))),
+            None => case.by_fault(during),
+        };
+        Some(Explanation::at(hop, format!("The process of {} was stopped{when}.", text::list(pods, "and"))))
+    })
+}
+
+fn restart_in(case: &Case<'_>, pod: &str, period: Range) -> Option<Micros> {
+    let object = format!("pod/{pod}");
+    case.journal.transitions().find_map(|(change, before)| {
+        let (Some(State::Pod(before)), Some(State::Pod(now))) = (before, &change.state) else { return None };
+        (change.object == object && now.restarts > before.restarts && period.contains(change.at)).then_some(change.at)
     })
 }
 

@@ -10,7 +10,7 @@ use crate::history::History;
 use crate::history::journal::{Change, Pod, Said, State};
 use crate::model::{Micros, Range, SECOND, millis, text};
 
-/// Evidence is gathered from this long before a disruption, since lameduck delays an effect.
+/// For how long before a disruption its cause is looked for, since lameduck delays an effect.
 pub const LEAD: Micros = 15 * SECOND;
 /// Of each kind, the entries that are nearest to the start of the disruption.
 const MOST_OF_A_KIND: usize = 12;
@@ -124,7 +124,7 @@ pub fn around(history: &History, events: &[Evidence], during: Range, mut evidenc
         .enumerate()
         .filter(|(_, step)| !step.only_looks() && window.intersect(Range::new(step.start, step.end)).is_some());
     let steps = steps.map(|(index, step)| {
-        entry(history, step.start, EvidenceKind::Step, &format!("step {}", index + 1), step.description.clone())
+        entry(history, step.start, EvidenceKind::Step, &format!("step {}", step.name(index)), step.description.clone())
     });
     let then = history.journal.at(during.start);
     let placement =

@@ -5,8 +5,8 @@ use futures::future::{join, join_all};
 use kube::ResourceExt;
 
 use super::pod::{Part, Pod, Site, Unfit};
-use super::resolv_conf::ResolvConf;
 use crate::cluster::{AgentImage, NodeChoice, NodeState, ObjectId, in_sample_order, is_forbidden};
+use crate::model::ResolvConf;
 
 const OTHER_PARTS: [Part; 5] = [Part::Default, Part::HostNetwork, Part::WithHostNet, Part::None, Part::Configured];
 /// How many more nodes are tried for what one node is enough for.

@@ -2,11 +2,11 @@
 
 mod cases;
 mod change;
+mod dns_config;
 mod examiners;
 mod fixture;
 mod pod;
 mod pod_files;
-mod resolv_conf;
 mod routes;
 mod tally;
 mod want;
@@ -16,7 +16,6 @@ pub use examiners::discover;
 use futures::future::try_join;
 use kube::ResourceExt;
 pub use pod::{PART_LABEL, Part, Pod, Site};
-pub use resolv_conf::ResolvConf;
 
 use self::examiners::Examiners;
 use self::fixture::Fixture;

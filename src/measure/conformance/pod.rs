@@ -8,10 +8,11 @@ use k8s_openapi::api::core::v1::{self, HostAlias, PodReadinessGate, PodSpec};
 use kube::core::ObjectMeta;
 use serde::de::DeserializeOwned;
 
-use super::resolv_conf::{HOST_ALIAS, ResolvConf, dns_config};
+use super::dns_config::{HOST_ALIAS, dns_config};
 use crate::agent::examine::{Files, Request};
 use crate::cluster::{AgentImage, Api, ObjectId, PodState, agent_command};
 use crate::host::{Pipes, Poll, poll_until};
+use crate::model::ResolvConf;
 
 pub const PART_LABEL: &str = "dnsdrill.io/part";
 const START_DEADLINE: Duration = Duration::from_secs(120);

@@ -5,13 +5,13 @@ use std::net::IpAddr;
 use anyhow::Result;
 use futures::future::try_join_all;
 
+use super::dns_config::{HOST_ALIAS, configured};
 use super::examiners::Examiners;
 use super::fixture::Fixture;
 use super::pod::{Part, Pod, Site};
-use super::resolv_conf::{HOST_ALIAS, ResolvConf};
 use super::tally::{Seen, Tally};
 use crate::agent::examine::Request;
-use crate::model::Clause;
+use crate::model::{Clause, ResolvConf};
 
 pub fn check(pods: &Examiners, site: &Site<'_>, zone: &str, tally: &mut Tally) {
     let of = |part| pods.of(part).next().map(|pod| pod.resolv_conf.clone()).unwrap_or_default();
@@ -46,8 +46,8 @@ pub fn check(pods: &Examiners, site: &Site<'_>, zone: &str, tally: &mut Tally) {
             }
             Part::HostNetwork => node.clone(),
             Part::WithHostNet => cluster_first.clone(),
-            Part::None => ResolvConf::default().configured(),
-            Part::Configured => cluster_first.clone().configured(),
+            Part::None => configured(ResolvConf::default()),
+            Part::Configured => configured(cluster_first.clone()),
         };
         let expected = if own.servers.is_empty() { "a name server".to_owned() } else { expected.to_string() };
         tally.compare(clause(pod.part), &pod.node, "/etc/resolv.conf", expected, own.to_string());

@@ -8,8 +8,7 @@ use hickory_proto::rr::RecordType;
 use super::namespace::{ProbeNamespace, WITNESS};
 use crate::cluster::{Cluster, cluster_ips};
 use crate::history::{Question, Stream, Witness};
-use crate::measure::conformance::ResolvConf;
-use crate::model::{Answer, Client, Expected, Hop, QueryType, Span, StreamSpec};
+use crate::model::{Answer, Client, Expected, Hop, QueryType, ResolvConf, Span, StreamSpec};
 use crate::scenario::{Plan, Probe};
 
 const INTERVAL: Span = Span::millis(250);

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::analysis::diagnosis::Evidence;
 use crate::analysis::verdict::{Cell, DisruptionResult, Reason, RunResult, StreamResult};
+use crate::history::cuts_power;
 use crate::model::{Micros, Outcome, Range, millis};
 use crate::report::list::distinct;
 use crate::report::words::{self, shortened};
@@ -21,7 +22,7 @@ pub fn view(run: &RunResult, length: f64, events: &[&Evidence]) -> Value {
     let width = (1000.0 * length / columns as f64).ceil() as Micros;
 
     let steps = run.steps.iter().map(|step| {
-        let held = if ["powerOff", "reboot"].contains(&step.kind.as_str()) { "without power" } else { "the fault held" };
+        let held = if cuts_power(&step.kind) { "without power" } else { "the fault held" };
         json!({
             "from": step.start_ms, "to": step.end_ms, "text": step.description, "acts": !step.only_looks, "failed": step.failed,
             "held": step.held_until_ms.map(|to| json!({"to": to, "text": held})),

@@ -66,7 +66,14 @@ pub struct Kind {
 
 impl KindOptions {
     pub fn provider(self) -> Kind {
-        Kind::new(self)
+        Kind {
+            options: self,
+            rendered: None,
+            session: None,
+            images: BTreeMap::new(),
+            versions: BTreeMap::new(),
+            engine: String::new(),
+        }
     }
 
     /// The flags that decide what runs in the clusters.
@@ -130,17 +137,6 @@ fn rehearse(plan: &Plan, supply: &ImageSupply) -> Result<Vec<String>, Diagnostic
 }
 
 impl Kind {
-    pub fn new(options: KindOptions) -> Self {
-        Self {
-            options,
-            rendered: None,
-            session: None,
-            images: BTreeMap::new(),
-            versions: BTreeMap::new(),
-            engine: String::new(),
-        }
-    }
-
     /// Any plan with the cluster of a prepared one has its image.
     fn image_of(&self, plan: &Plan) -> Option<&NodeImage> {
         self.images.get(&self.options.base_image_of(plan, self.session.as_ref()?).ok()?)

@@ -1,25 +1,8 @@
-//! A pod's resolv.conf, and what the suite adds to those of its pods.
+//! The settings of a resolv.conf.
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::net::IpAddr;
-
-use k8s_openapi::api::core::v1::{PodDNSConfig, PodDNSConfigOption};
-
-pub const HOST_ALIAS: (&str, &str) = ("192.0.2.33", "alias.dnsdrill.example");
-const OWN_SERVER: &str = "192.0.2.53";
-const OWN_DOMAIN: &str = "own.dnsdrill.example";
-const MOST_SERVERS: usize = 3;
-
-pub fn dns_config() -> PodDNSConfig {
-    let option =
-        |name: &str, value: Option<&str>| PodDNSConfigOption { name: Some(name.into()), value: value.map(Into::into) };
-    PodDNSConfig {
-        nameservers: Some(vec![OWN_SERVER.into()]),
-        searches: Some(vec![OWN_DOMAIN.into()]),
-        options: Some(vec![option("ndots", Some("2")), option("edns0", None)]),
-    }
-}
+use std::net::{IpAddr, SocketAddr};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ResolvConf {
@@ -32,6 +15,11 @@ pub struct ResolvConf {
 impl ResolvConf {
     pub fn name_servers(&self) -> Vec<IpAddr> {
         self.servers.iter().filter_map(|server| server.parse().ok()).collect()
+    }
+
+    /// The one that a query goes to first.
+    pub fn first_server(&self) -> Option<SocketAddr> {
+        self.name_servers().first().map(|address| SocketAddr::new(*address, 53))
     }
 
     pub fn parse(text: &str) -> Self {
@@ -51,15 +39,6 @@ impl ResolvConf {
 
     pub fn set(&mut self, option: &str) {
         self.options.insert(option.split(':').next().unwrap_or(option).to_owned(), option.to_owned());
-    }
-
-    /// As kubelet lays [`dns_config`] over it.
-    pub fn configured(mut self) -> Self {
-        self.servers.push(OWN_SERVER.to_owned());
-        self.servers.truncate(MOST_SERVERS);
-        self.search.push(OWN_DOMAIN.to_owned());
-        ["ndots:2", "edns0"].into_iter().for_each(|option| self.set(option));
-        self
     }
 }
 
