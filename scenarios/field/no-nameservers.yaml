@@ -10,7 +10,7 @@ standIns: [The upstream resolver is dnsdrill's own.]
 usualDuration: 1m15s
 
 otherTopologies:
-  skip: only a Corefile that names your own resolvers survives it, and a kind cluster has none of those
+  skip: it tests one line of its own Corefile, which must forward to dnsdrill's upstream resolver
 
 params: {cause: []}
 

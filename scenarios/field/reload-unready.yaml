@@ -9,7 +9,7 @@ advice: >-
 usualDuration: 1m30s
 
 otherTopologies:
-  skip: it needs a CoreDNS as old as that of the report
+  skip: it reproduces a bug of old CoreDNS versions, such as 1.8.4
 
 # Nothing here is a stand-in. The readiness probe gives up after 6 s, where kubeadm's takes 30 s.
 params: {lameduck: 2s}

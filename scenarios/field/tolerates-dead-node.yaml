@@ -9,7 +9,7 @@ advice: >-
 usualDuration: 2m
 
 otherTopologies:
-  skip: control-plane-loss shows what becomes of your replicas on a dead node
+  skip: it tests a toleration of its own; control-plane-loss tests yours
 
 # Nothing here is a stand-in. The node is declared dead sooner than by default.
 params:

@@ -73,7 +73,10 @@ pub fn dry_run(plans: &[Plan], drill: impl Future<Output = Result<Drill>>, forma
         let (unmarked, rehearsed) = interrupt.or_cancel(Box::pin(rehearse)).await?;
         drop(progress);
         let mut text: String = rehearsed.iter().map(|(plan, rehearsal)| outline(plan, rehearsal)).collect();
+        let running = rehearsed.iter().filter(|(plan, _)| plan.skip.is_none()).count();
+        text += &format!("{running} of {} would run.\n", rehearsed.len());
         text += "Each run also has probe pods and Services in its own namespace. Pods go by the names that they have now.\n";
+        text += "Undoing a rollout, or an edit of the Corefile, replaces the pods once more, after the measurement.\n";
         text.extend(unmarked.iter().map(|refusal| format!("Nothing would run yet: {refusal}\n")));
         let described = |(plan, rehearsal): &(Plan, Rehearsal)| {
             let step = |(step, touches): &(String, Vec<String>)| json!({"step": hide(step), "touches": Vec::from_iter(touches.iter().map(|it| hide(it)))});

@@ -31,7 +31,8 @@ fn print(plans: &[Plan], format: Format) -> Result<()> {
         let setup =
             skip.chain(objects).chain(notes).chain(plan.setup.iter().map(|step| format!("setup: {}", step.action)));
         let steps = plan.steps.iter().enumerate().map(|(index, step)| format!("{}. {}", index + 1, step.action));
-        let title = format!("{}, expected to {}", plan.title(), plan.expect.verdict());
+        let fate = if plan.skip.is_some() { "be skipped".to_owned() } else { plan.expect.verdict().to_string() };
+        let title = format!("{}, expected to {fate}", plan.title());
         let outline: String =
             setup.chain(steps).map(|line| format!("#   {}\n", printable(&hide(&line)).replace('\n', "\\n"))).collect();
         format!("---\n# {title}\n{outline}{}", plan.redacted_yaml())

@@ -67,7 +67,7 @@ impl GateArgs {
         }
         match &mut reference {
             Reference::None if self.fail_on == FailOn::Regression => {
-                let help = "give --baseline, or `scenario` two or more of --candidate";
+                let help = "give --baseline, or run `dnsdrill scenario` with two candidates";
                 return Err(bad_input(format!("--fail-on regression has nothing to compare with\n  help: {help}")));
             }
             Reference::Baseline(earlier) => accept(&self.accepted, earlier),

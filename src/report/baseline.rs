@@ -50,8 +50,8 @@ pub struct Change {
 }
 
 impl Comparison {
-    fn reference(&self) -> &str {
-        self.candidate.as_deref().unwrap_or("the baseline")
+    fn reference(&self) -> String {
+        self.candidate.as_ref().map_or("the baseline".to_owned(), |name| format!("“{name}”"))
     }
 
     fn extent(&self) -> String {
@@ -80,14 +80,13 @@ impl Comparison {
 
     pub fn headline(&self) -> String {
         let (reference, compared) = (self.reference(), self.extent());
-        let better = match distinct(self.better.iter().map(|change| &change.run)).len() {
-            0 => String::new(),
-            better => format!("; better in {better}"),
-        };
+        let better = distinct(self.better.iter().map(|change| &change.run)).len();
         match self.worsening() {
-            Some(worse) => format!("It is {worse}{better}"),
+            Some(worse) if better > 0 => format!("It is {worse}; better in {better}"),
+            Some(worse) => format!("It is {worse}"),
             None if self.compared == 0 => format!("Nothing could be compared with {reference}"),
-            None => format!("Nothing got worse than {reference} in {compared}{better}"),
+            None if better > 0 => format!("It is better than {reference} in {better} of {compared}, and worse in none"),
+            None => format!("Nothing got worse than {reference} in {compared}"),
         }
     }
 

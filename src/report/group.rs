@@ -20,6 +20,8 @@ pub struct Group<'a> {
     pub label: String,
     /// Tells it from the others of its report.
     pub title: String,
+    /// The title for people, which names a topology in place of the variant.
+    pub heading: String,
     pub kubernetes: Option<&'a str>,
     /// Never empty.
     pub runs: Vec<&'a RunResult>,
@@ -106,7 +108,8 @@ fn groups<'a>(runs: &[&'a RunResult], on: &str) -> Vec<Group<'a>> {
             (Some(topology), Some(rest)) => format!("on {topology}{rest}"),
             _ => label,
         };
-        groups.push(Group { label, title, kubernetes: kubernetes(alike[0]), runs: alike });
+        let heading = if about.topology.is_some() { format!("{} {label}{on}", about.scenario) } else { title.clone() };
+        groups.push(Group { label, title, heading, kubernetes: kubernetes(alike[0]), runs: alike });
     }
     groups
 }

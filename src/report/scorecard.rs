@@ -12,8 +12,9 @@ use super::{Report, words};
 use crate::analysis::verdict::{Bounds, Rating, RunResult, StreamResult};
 use crate::model::{Verdict, text};
 
-const LEGEND: &str = "survives: pods had no gap over 1 s, and lost at most 1 s in any minute. \
-    recovers: they had or lost more, within the scenario's SLOs, and it ended.";
+const LEGEND: &str = "survives: the scenario's SLOs held, no gap was over 1 s, and at most 1 s was lost in any minute. \
+    recovers: its SLOs held and DNS came back, after a longer gap or a greater loss. \
+    fails: one of its SLOs was broken, however little was lost, or DNS did not come back.";
 
 #[derive(Serialize, JsonSchema)]
 pub struct Scorecard<'a> {

@@ -92,7 +92,7 @@ fn lead(section: &Section<'_>) -> String {
     let story = |group: &Group<'_>| {
         let verdicts: Vec<String> = grid::verdicts(group).into_iter().map(|badge| badge.text).collect();
         let parts = sentence::parts(group.worst()).into_iter().filter(|_| group.worst().verdict != Verdict::Skipped);
-        line(&format!("{}: {}", group.title, verdicts.join(", ")))
+        line(&format!("{}: {}", group.heading, verdicts.join(", ")))
             + &parts.map(|part| line(&format!("  {part}"))).collect::<String>()
     };
     section.groups.iter().map(story).chain(words::advice(section).map(|it| line(&format!("Advice: {it}")))).collect()

@@ -63,17 +63,14 @@ fn held_by_budget(case: &Case<'_>, name: &str, pod: &Pod, _: Micros) -> Obstacle
     (has_failed || !pod.ready).then_some((text, None))
 }
 
-fn warning<'a>(case: &Case<'a>, name: &str, reason: &str) -> Option<&'a Said> {
-    let is_its = |event: &&Said| event.object == name && event.at <= case.during.end;
-    case.journal
-        .events
-        .iter()
-        .filter(is_its)
-        .rfind(|it| it.text.strip_prefix("Warning ").is_some_and(|it| it.starts_with(reason)))
+/// The pod's last event until the end of the disruption, of those whose type and reason begin so.
+fn last_event<'a>(case: &Case<'a>, name: &str, kind: &str) -> Option<&'a Said> {
+    let is_it = |event: &&Said| event.object == name && event.at <= case.during.end && event.text.starts_with(kind);
+    case.journal.events.iter().rfind(is_it)
 }
 
 fn pending(case: &Case<'_>, name: &str, pod: &Pod, _: Micros) -> Obstacle {
-    let event = warning(case, name, "FailedScheduling").filter(|_| pod.node.is_empty())?;
+    let event = last_event(case, name, "Warning FailedScheduling").filter(|_| pod.node.is_empty())?;
     let text = format!("{} was pending, with the event {}.", subject(name), quote(&event.text));
     Some((text, Some(said(case.history, EvidenceKind::Event, event))))
 }
@@ -95,11 +92,13 @@ fn not_ready(case: &Case<'_>, name: &str, pod: &Pod, at: Micros) -> Obstacle {
         sounds_so && !line.text.contains("plugin/errors")
     };
     let line = lines.iter().rfind(is_complaint).or(lines.last()).map(|line| (EvidenceKind::Log, "and logged", *line));
-    // It has its node by now, so that is no longer what holds it back.
-    let event = warning(case, name, "").filter(|event| !event.text.contains("FailedScheduling"));
-    let event = || Some((EvidenceKind::Event, "with the event", event?));
-    let (kind, verb, clue) = line.or_else(event)?;
     let is_crashing = matches!(pod.trouble.as_deref(), Some("CrashLoopBackOff" | "Error" | "OOMKilled"));
+    let start = last_event(case, name, "Normal Started").filter(|start| !is_crashing && start.at <= at);
+    // It has its node by now, and may have started. What kept it from either no longer holds it back.
+    let event = last_event(case, name, "Warning ")
+        .filter(|event| !event.text.contains("FailedScheduling") && start.is_none_or(|start| start.at < event.at));
+    let event = || Some((EvidenceKind::Event, "with the event", event?));
+    let Some((kind, verb, clue)) = line.or_else(event) else { return slow_to_be_ready(case, name, start?, &unready) };
     let state = if is_crashing { "kept crashing" } else { "was not ready" };
     let is_its_node = |effect: &Effect| matches!(effect, Effect::ResolvConf { nodes } if nodes.contains(&pod.node));
     let created = case.journal.changes.iter().find(|change| change.object == name)?.at;
@@ -108,4 +107,16 @@ fn not_ready(case: &Case<'_>, name: &str, pod: &Pod, at: Micros) -> Obstacle {
         resolv_conf.map(|it| format!(" It got the resolv.conf that was put on its node{}.", case.by_fault(it.during)));
     let text = format!("{} {state}, {verb} {}.{}", subject(name), quote(&clue.text), file.unwrap_or_default());
     Some((text, Some(said(case.history, kind, clue))))
+}
+
+/// A pod that runs, and of which nobody complains, is waiting for kubelet to ask whether it is ready.
+fn slow_to_be_ready(case: &Case<'_>, name: &str, start: &Said, unready: &[Range]) -> Obstacle {
+    let until = unready.iter().find(|period| period.contains(start.at))?.end.min(case.history.end);
+    let waited = Range::new(start.at, until);
+    let text = format!(
+        "{} ran without being ready {}, and no probe was seen to fail: look at the delay and the period of its readiness probe.",
+        subject(name),
+        case.span(waited)
+    );
+    (waited.len() >= SHORTEST_UNHEALED).then(|| (text, Some(said(case.history, EvidenceKind::Event, start))))
 }

@@ -115,6 +115,15 @@ pub fn endpoint_outdated(case: &Case<'_>) -> Option<Explanation> {
     })
 }
 
+/// A node that only lacks the API is declared dead too. But it was cut off on purpose, or its replica sends errors.
+fn is_alive(case: &Case<'_>, node: &str) -> bool {
+    let is_cut =
+        case.faults().any(|(_, it)| matches!(it, Effect::ApiCut { nodes } if nodes.iter().any(|it| it == node)));
+    let is_there = |pod: &String| case.servers.iter().any(|it| it.node == node && it.object == format!("pod/{pod}"));
+    let mut replies = case.symptom.sightings.iter().filter(|it| it.usual_failure() == Some(Outcome::ServFail));
+    is_cut || replies.any(|it| it.replica.as_ref().is_some_and(is_there))
+}
+
 pub fn node_lost(case: &Case<'_>) -> Option<Explanation> {
     let start = case.during.start;
     let hosts = |node: &str| case.servers.iter().filter(|server| server.node == node).count();
@@ -136,8 +145,8 @@ pub fn node_lost(case: &Case<'_>) -> Option<Explanation> {
     let declared = || {
         let noticed = Range::new(start, case.during.end.min(start + DECLARED_DEAD_WITHIN) + SLACK);
         case.journal.transitions().find_map(|(change, before)| {
-            let node =
-                change.object.strip_prefix("node/").filter(|node| hosts(node) > 0 && noticed.contains(change.at))?;
+            let is_suspect = |node: &&str| hosts(node) > 0 && noticed.contains(change.at) && !is_alive(case, node);
+            let node = change.object.strip_prefix("node/").filter(is_suspect)?;
             matches!(
                 (before, &change.state),
                 (Some(State::Node { ready: true, .. }), Some(State::Node { ready: false, .. }))

@@ -10,7 +10,8 @@ use crate::dns::manifest::{self, list_at, text_at};
 use crate::model::Diagnostic;
 
 /// Replicas that are apart end the blackout, but a dead one keeps its share of the queries for over a minute.
-const AND_A_CACHE: &str = "and give each node a cache that forwards with `force_tcp`, as the topology hardened does";
+const AND_A_CACHE: &str =
+    "and, to spare the queries that go to a dead replica, add a cache on each node that forwards with `force_tcp`";
 
 struct Subject<'a> {
     input: &'a Input<'a>,
@@ -179,7 +180,7 @@ format!("add a topologySpreadConstraint on kubernetes.io/hostname with `whenUnsa
 
     fn rollout(&self, replicas: Result<u64, &Diagnostic>, report: &mut Report) {
         let (title, strategy) = (&self.title, &self.value["spec"]["strategy"]);
-        let fix = "use RollingUpdate with `maxUnavailable: 1`, and run two replicas or more";
+        let fix = "run two replicas or more, and use RollingUpdate with a maxUnavailable below their number";
         if strategy["type"] == "Recreate" {
             let problem =
                 Diagnostic::new(format!("a rollout of {title} stops every old pod before it starts a new one"))
@@ -224,7 +225,7 @@ format!("add a topologySpreadConstraint on kubernetes.io/hostname with `whenUnsa
             Diagnostic::new(format!(
                 "a rollout of {title} stops the only pod that a node asks before it starts the new one"
             ))
-            .help("run two caches that share the port, each with `maxSurge: 1`, as the topology hardened does")
+            .help("run two caches that share the port, each with `maxSurge: 1`, as the topology \"hardened\" does")
         } else {
             return;
         };

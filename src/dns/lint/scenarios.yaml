@@ -4,7 +4,7 @@ corefile-refused: bad-corefile
 endpointslice-permission: coredns-upgrade
 single-replica: control-plane-loss
 replicas-share-node: control-plane-loss
-rollout-to-zero: coredns-upgrade
+rollout-to-zero: rollout-lameduck
 no-disruption-budget: drain-without-budget
 no-lameduck: rollout-lameduck
 grace-period: rollout-lameduck

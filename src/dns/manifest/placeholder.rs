@@ -46,7 +46,11 @@ fn fill_file(file: &File, values: &[(String, String)], used: &mut BTreeSet<Strin
 /// The error for a key that fills nothing in these files.
 pub fn unknown(key: &str, files: &[File]) -> Diagnostic {
     let found = files.iter().flat_map(|file| pattern!("{PLAIN}|{LIKELY}|{SHELL}").find_iter(&file.text));
-    let help = text::suggest(bare(key), found.map(|found| bare(found.as_str())).collect::<BTreeSet<_>>());
+    let found: BTreeSet<_> = found.map(|found| bare(found.as_str())).collect();
+    let help = match found.is_empty() {
+        true => "there are no placeholders; the values of a Helm chart go into a file for --values".to_owned(),
+        false => text::suggest(bare(key), found),
+    };
     Diagnostic::new(format!("there is no placeholder {key:?} to fill")).help(help)
 }
 

@@ -127,7 +127,7 @@ impl<'a> DrillProbes<'a> {
 impl Prober for DrillProbes<'_> {
     /// The sentinel guards the setup, and the nodes and names that the plan's own probes leave out.
     async fn stand_guard(&self, singled_out: &BTreeSet<String>) -> Result<()> {
-        self.recorder.progress.begin("starting the sentinel");
+        self.recorder.progress.begin("starting a probe that guards the setup");
         let mut sentinel = self.streams(&Probe::sentinel()).await?.remove(0);
         // The keys and the groups of a plan's probes have more to their names.
         sentinel.spec.key.clone_from(&sentinel.probe);

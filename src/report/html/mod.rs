@@ -60,7 +60,7 @@ impl Report<'_> {
             "startedAt": self.runs.iter().filter_map(|run| run.started_at.as_ref()).min(),
             "scorecard": self.scorecard_view(),
             "index": grid::index(self),
-            "troubled": troubled.map(|group| story(group, &group.title)).collect::<Vec<_>>(),
+            "troubled": troubled.map(|group| story(group, &group.heading)).collect::<Vec<_>>(),
             "baseline": self.baseline.as_ref().map(comparison),
             "sections": self.sections.iter().map(|one| section(one, self.runs.len())).collect::<Vec<_>>(),
         }))

@@ -71,7 +71,7 @@ fn candidates_share_a_scorecard_and_are_compared_with_the_first() {
     assert_eq!([changed("worse"), changed("better")], ["a/next", "b/next"].map(Value::from));
     let markdown = report.markdown();
     assert!(markdown.contains("| Scenario | today | next |"), "{markdown}");
-    assert!(markdown.contains("It is much worse than today in 1 of 2 comparisons; better in 1"), "{markdown}");
+    assert!(markdown.contains("It is much worse than “today” in 1 of 2 comparisons; better in 1"), "{markdown}");
 }
 
 #[test]

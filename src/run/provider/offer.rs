@@ -23,6 +23,7 @@ impl DrillOptions {
     /// To what a plan needs and is not offered.
     pub async fn objections(&self, plan: &Plan, dns: &Dns<'_>) -> Result<Vec<Objection>> {
         let has_ipv6 = dns.service().is_ok_and(|service| cluster_ips(service).iter().any(|address| address.is_ipv6()));
+        let made_by_dnsdrill = |what: &str| (format!("{what}, and so needs a cluster that dnsdrill has made"), None);
         let objection = |(who, capability): (String, Capability)| {
             let (why, flag) = match capability {
                 Capability::Api | Capability::Kubeconfig | Capability::Registry => return None,
@@ -36,9 +37,9 @@ impl DrillOptions {
                 Capability::NetworkPolicy | Capability::MemoryLimits => {
                     (format!("requires {capability}, which dnsdrill can prove only on a cluster of its own"), None)
                 }
-                Capability::NodeFiles | Capability::ControlPlane | Capability::Upstream => {
-                    (format!("requires {capability}, which only a cluster of dnsdrill's own offers"), None)
-                }
+                Capability::NodeFiles => made_by_dnsdrill("changes the files of nodes"),
+                Capability::ControlPlane => made_by_dnsdrill("stops API servers, or has nodes leave and join"),
+                Capability::Upstream => made_by_dnsdrill("uses dnsdrill's upstream resolver"),
             };
             Some(Objection::new(why, flag).of(&who))
         };

@@ -38,12 +38,17 @@ async fn processes(context: &StepContext<'_>, args: &Signal) -> Result<Vec<Proce
     let mut processes = Vec::new();
     for pod in context.some_pods(&args.pods, None, args.count).await? {
         let (node, name) = (context.cluster.node_of(&pod)?, pod.name_any());
+        // As among nodes, "all" means those that are on.
+        if args.count.is_none() && !node.is_powered() {
+            continue;
+        }
         // A static pod has another id on its node than its mirror in the API.
         let uid = pod.annotations().get("kubernetes.io/config.mirror").or(pod.metadata.uid.as_ref());
         let ids = node.processes()?.of_pod(uid.context("the pod has no uid")?).await?;
         ensure!(!ids.is_empty(), "no container of {name} is running");
         processes.extend(ids.into_iter().map(|id| Process { node: node.name.clone(), id, pod: name.clone() }));
     }
+    ensure!(!processes.is_empty(), "none of the {} pods is on a node that has power", args.pods);
     Ok(processes)
 }
 

@@ -91,6 +91,11 @@ impl Past {
         self
     }
 
+    fn event(mut self, at: i64, object: &str, text: &str) -> Self {
+        self.0.journal.events.push(Said { at: at * SECOND, object: object.to_owned(), text: text.to_owned() });
+        self
+    }
+
     fn explain(&self, name: &str, outcome: Outcome, during: Range) -> Diagnosis {
         self.diagnose(symptom(&Stream::for_tests("edge-1", name), outcome, during))
     }
@@ -179,6 +184,22 @@ fn a_stray_is_not_put_down_to_endpoints_that_went_after_it() {
     assert_eq!([cause(7), cause(8)], ["notFound", "noReadyEndpoint"]);
 }
 
+#[rstest]
+#[case::it_never_started(&[], "Pod c was not ready, with the event \"Warning FailedMount")]
+#[case::it_started_at_last(&[(38, "Normal Started: x")], "Pod c was not ready, with the event \"Warning FailedMount")]
+#[case::it_started_soon(&[(13, "Normal Started: x")], "Pod c ran without being ready from 13.0 s to 40.0 s")]
+#[case::its_probe_failed(&[(13, "Normal Started: x"), (15, "Warning Unhealthy: x")], "with the event \"Warning Unhealthy")]
+fn a_warning_explains_an_unready_pod_only_until_it_has_started(#[case] later: &[(i64, &str)], #[case] said: &str) {
+    let past = (Past::new().change(10, "pod/a", None).change(10, "pod/b", None).ready(10, &[]))
+        .change(10, "pod/c", Some(State::Pod(Pod { ready: false, ..pod("c") })))
+        .event(11, "pod/c", "Warning FailedMount: x")
+        .change(40, "pod/c", Some(State::Pod(pod("c"))))
+        .ready(40, &["c"]);
+    let past = later.iter().fold(past, |past, (at, text)| past.event(*at, "pod/c", text));
+    let found = past.explain(SERVICE_NAME, Outcome::Timeout, seconds(10, 40));
+    assert!(found.explanation.contains(said), "{}", found.explanation);
+}
+
 #[test]
 fn a_lost_zone_comes_with_the_diff_however_long_the_reload_took() {
     let past = Past::new().change(5, "configmap/resolver", config(".:53 {\n    cache 30\n}\n"));
@@ -206,6 +227,7 @@ fn a_lost_zone_comes_with_the_diff_however_long_the_reload_took() {
 #[case::a_node_without_replicas_died("notFound", power_cut("worker-3"), Outcome::Timeout)]
 #[case::the_asker_was_cut("notFound", cut("edge-1"), Outcome::Stale)]
 #[case::a_cut_silences_nobody("notFound", cut("worker-1"), Outcome::Timeout)]
+#[case::nor_does_being_declared_dead_for_it("notFound", declared_dead(cut("worker-1")).ready(19, &["b"]), Outcome::Timeout)]
 #[case::no_endpoint_gives_no_answer("notFound", deleted_and_recreated(), Outcome::Wrong)]
 #[case::endpoints_came_back_early("notFound", Past::new().ready(8, &[]).ready(11, &["a"]), Outcome::Timeout)]
 #[case::upstream_has_no_cluster_names("notFound", Past::new().fault(seconds(10, 20), Effect::Upstream), Outcome::ServFail)]

@@ -71,6 +71,14 @@ fn a_rule_counts_only_where_the_witnesses_leave_room_for_it(#[case] seen: &str, 
     assert_eq!((found.cause.to_string().as_str(), found.inferred), (cause, false));
 }
 
+#[rstest]
+#[case::silent("service=timeout a=timeout b=ok", true)]
+#[case::sending_errors("service=servfail a=servfail b=ok", false)]
+fn a_node_that_is_declared_dead_is_lost_only_if_its_replica_is_silent(#[case] seen: &str, #[case] is_lost: bool) {
+    let found = explain(&declared_dead(Past::new()).ready(19, &["b"]), Client::Glibc, Outcome::ServFail, seen);
+    assert_eq!(found.cause.to_string() == "nodeLost", is_lost, "{}", found.summary);
+}
+
 #[test]
 fn what_no_rule_knows_is_told_by_what_changed_at_its_hop() {
     let mut past = Past::new().step(5, "corefile").change(5, "configmap/resolver", config(".:53 {\n    novel\n}\n"));
@@ -116,10 +124,8 @@ fn unready(past: Past, change: impl FnOnce(Pod) -> Pod) -> Past {
 }
 
 fn unschedulable() -> Past {
-    let mut past = unready(Past::new(), |pod| Pod { node: String::new(), ..pod });
-    let (object, text) = ("pod/a".to_owned(), "Warning FailedScheduling: no room".to_owned());
-    past.0.journal.events.push(Said { at: 11 * SECOND, object, text });
-    past
+    let past = unready(Past::new(), |pod| Pod { node: String::new(), ..pod });
+    past.event(11, "pod/a", "Warning FailedScheduling: no room")
 }
 
 #[rstest]
