@@ -1,11 +1,13 @@
-//! Every example in the docs: YAML is read as a scenario, commands are parsed, and links lead somewhere.
+//! Every example in the docs: YAML is read as a scenario, commands are parsed, links lead somewhere, and figures
+//! are those of the stored results.
 
 mod common;
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
-use common::{dnsdrill, run};
+use common::{Ran, dnsdrill, run};
 use rstest::rstest;
 use serde_json::Value;
 use tempfile::TempDir;
@@ -21,11 +23,13 @@ fn readers_folder() -> TempDir {
     let dir = tempfile::tempdir().unwrap();
     let manifests = fs::read_to_string("harness/topologies/kubeadm.yaml").unwrap();
     let guide = fs::read_to_string("docs/guide.md").unwrap();
+    let hang = blocks(&guide, "yaml").into_iter().rfind(|block| block.contains("name: hang")).unwrap();
     let files = [
         ("coredns.yaml", manifests.as_str()),
         ("dns/coredns.yaml", &manifests),
         ("k3s.yaml", &manifests.replace("cluster.local", "%{CLUSTER_DOMAIN}%")),
-        ("hang.yaml", blocks(&guide, "yaml").last().unwrap()),
+        ("hang.yaml", hang),
+        ("upgrade.yaml", blocks(&guide, "yaml").last().unwrap()),
         ("chart/Chart.yaml", "name: coredns"),
         ("production.yaml", "replicaCount: 2"),
         ("next.yaml", "replicaCount: 3"),
@@ -37,7 +41,7 @@ fn readers_folder() -> TempDir {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         // Not written by this process, whose other threads would hold it open while they start children.
         let write = ["-c", r#"printf %s "$1" >"$0" && chmod +x "$0""#, path.to_str().unwrap(), text];
-        run(std::process::Command::new("sh").args(write)).exits(0);
+        run(Command::new("sh").args(write)).exits(0);
     }
     dir
 }
@@ -122,14 +126,49 @@ fn links_lead_to_a_file_and_a_heading(
 
 #[test]
 fn each_built_in_scenario_and_variant_is_in_its_catalogue() {
-    let pages = ["docs/catalogue.md", "docs/incidents.md"].map(|page| fs::read_to_string(page).unwrap()).concat();
+    let page = fs::read_to_string("docs/catalogue.md").unwrap();
     let listed = run(&mut dnsdrill(&["list", "--format", "json"])).exits(0).json();
     for scenario in listed["scenarios"].as_array().unwrap() {
         let name = scenario["name"].as_str().unwrap();
-        assert!(pages.contains(name), "{name}");
+        let section = page.split("\n### ").find(|section| section.lines().next() == Some(name)).expect(name);
         let variants = scenario["variants"].as_array().unwrap().iter().map(|variant| variant["name"].as_str().unwrap());
         for variant in variants.filter(|variant| *variant != "default") {
-            assert!(pages.contains(&format!("| `{variant}` |")), "{name}/{variant}");
+            assert!(section.contains(&format!("`{variant}`")), "{name}/{variant}");
         }
     }
+}
+
+/// A copy of the docs and of their script, in which `file` has `new` in place of `old`.
+fn figures_of_a_copy(file: &str, old: &str, new: &str) -> Ran {
+    let dir = tempfile::tempdir().unwrap();
+    run(Command::new("cp").args(["-R", "README.md", "ci", "docs"]).arg(dir.path())).exits(0);
+    let file = dir.path().join(file);
+    fs::write(&file, fs::read_to_string(&file).unwrap().replace(old, new)).unwrap();
+    run(Command::new("bash").arg(dir.path().join("ci/figures")).arg("check"))
+}
+
+#[test]
+fn measured_figures_are_those_of_the_stored_results() {
+    let ran = run(Command::new("ci/figures").arg("check"));
+    assert_eq!(ran.code, Some(0), "run: ci/figures write\n{}{}", ran.stdout, ran.stderr);
+}
+
+#[rstest]
+#[case::a_page_is_edited("README.md", "| survives |", "| thrives |", "-| `apiserver-cut` | thrives")]
+#[case::a_result_changes(
+    "docs/measured/catalogue.jsonl",
+    r#""verdict":"pass""#,
+    r#""verdict":"inconclusive""#,
+    "| inconclusive |"
+)]
+#[case::a_run_is_missing(
+    "docs/measured/catalogue.jsonl",
+    "no-budget",
+    "other",
+    "no run of drain-without-budget/no-budget"
+)]
+#[case::an_slo_is_missing("docs/catalogue.md", r#""no-loss""#, r#""no-gain""#, "rollout-lameduck has no SLO no-gain")]
+fn a_figure_without_its_result_is_found(#[case] file: &str, #[case] old: &str, #[case] new: &str, #[case] said: &str) {
+    let ran = figures_of_a_copy(file, old, new);
+    assert!(ran.code != Some(0) && (ran.stdout.clone() + &ran.stderr).contains(said), "{}{}", ran.stdout, ran.stderr);
 }

@@ -41,7 +41,7 @@ fn title(run: &Value) -> String {
 }
 
 /// What the sentences must say of outages that were once not explained.
-const SENTENCES: [(&str, &str); 10] = [
+const SENTENCES: [(&str, &str); 11] = [
     ("field-mistakes/dead-forward", "(it gained \"forward . 192.0.2.250 {\")"),
     (
         "field-mistakes/target-port",
@@ -51,9 +51,13 @@ const SENTENCES: [(&str, &str); 10] = [
     ("field-wildcard-search/default", "app-full-name on control-plane-1 got 192.0.2.80 in place of 10.96.0.1 (wrong)"),
     ("field-no-nameservers/default", "was deleted by step 3. Pod coredns-"),
     ("field-no-nameservers/default", "kept crashing, and logged \"plugin/forward: no nameservers found\""),
-    ("field-scale-down-stuck-flow/default", "by step 2, because kube-proxy was stopped by step 1"),
+    ("field-scale-down-stuck-flow/default", "by step “shrink”, because kube-proxy was stopped by step “frozen”"),
     ("field-tolerates-for-ever/default", "tolerates NoExecute without a limit"),
     ("field-upstream-without-tcp/default", "over TCP, which logged \"[ERROR] plugin/errors"),
+    (
+        "node-cache-hang/liveness-probe",
+        "was stopped by step “hang”, between 2.0 s and 10.6 s, when its restart was reported",
+    ),
     ("drain-without-budget/no-budget", "was pending, with the event \"Warning FailedScheduling"),
 ];
 
