@@ -4,7 +4,7 @@ use super::group::Section;
 use super::list::distinct;
 use super::severity::{Badge, Severity};
 use super::words;
-use crate::analysis::verdict::RunResult;
+use crate::analysis::verdict::{RunResult, check_deviation};
 use crate::model::{Check, CheckVerdict, text};
 
 const MOST_PLACES: usize = 4;
@@ -29,6 +29,19 @@ pub fn badges<'a>(checks: impl Iterator<Item = &'a Check>) -> Vec<Badge> {
 pub fn tally(run: &RunResult) -> Option<String> {
     let parts: Vec<String> = badges(run.checks.iter()).into_iter().map(|badge| badge.text).collect();
     (!parts.is_empty()).then(|| format!("{} ({})", words::count(run.checks.len(), "check"), parts.join(", ")))
+}
+
+/// The checks that did not end as expected, if there are any.
+pub fn mismatches(run: &RunResult) -> Option<String> {
+    let checks = failed(run).filter(|check| Severity::of_check(check) == Severity::Mismatch);
+    let names: Vec<String> = checks.map(|check| name(run, check)).collect();
+    (!names.is_empty()).then(|| text::few(names))
+}
+
+/// The reasons of a run, less those that only repeat a row of its checks.
+pub fn other_reasons(run: &RunResult) -> Vec<String> {
+    let repeated: Vec<String> = failed(run).filter_map(check_deviation).map(|(_, reason)| reason).collect();
+    run.reasons.iter().filter(|reason| !repeated.contains(reason)).cloned().collect()
 }
 
 /// Its id, with its step if the suite ran more than once.

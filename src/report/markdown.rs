@@ -107,7 +107,8 @@ fn story(group: &Group<'_>) -> String {
         escape(&sentence(run))
     );
     let differing = words::differing(group);
-    differing.iter().chain(&run.reasons).fold(head, |text, reason| format!("{text}\n  - *note:* {}", escape(reason)))
+    let notes = differing.into_iter().chain(checks::other_reasons(run));
+    notes.fold(head, |text, note| format!("{text}\n  - *note:* {}", escape(&note)))
 }
 
 fn notable_checks(name: &str, run: &RunResult) -> Option<String> {

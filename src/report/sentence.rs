@@ -31,6 +31,7 @@ pub fn parts(run: &RunResult) -> Vec<String> {
         words::first_wrong_answer(run).map(|wrong| format!("The {wrong}.")),
         run.about.command_exit.filter(|code| *code != 0).map(|code| format!("The watched command exited with {code}.")),
         checks::tally(run).map(|tally| format!("Conformance: {tally}.")),
+        checks::mismatches(run).map(|names| format!("Not as expected: {names}.")),
     ];
     let said: Vec<String> = parts.into_iter().flatten().collect();
     if said.is_empty() { vec!["Nothing was measured.".to_owned()] } else { said }
@@ -108,8 +109,8 @@ fn disrupted(run: &RunResult, stream: &StreamResult, disruption: &DisruptionResu
 
 fn undisrupted(run: &RunResult) -> String {
     let length = format!("In {}", words::millis(run.duration_ms));
-    let when =
-        quoted(run.steps.iter().filter(|step| !step.only_looks)).map_or(length, |done| format!("Through {done}"));
+    let when = quoted(run.steps.iter().filter(|step| !step.only_looks))
+        .map_or(length, |done| format!("During and after {done}"));
     let seen: u64 = run.judged_streams().flat_map(|stream| stream.outcomes.values()).sum();
     let blind = run.judged_streams().map(|stream| stream.unobserved_ms).fold(0.0, f64::max);
     // Where little was seen, that nothing failed says little.

@@ -104,7 +104,7 @@ fn notes(section: &Section<'_>) -> String {
     lines.extend(checks::skipped(section).iter().map(|text| format!("skipped: {text}")));
     for (name, run) in section.named_runs() {
         let has_story = section.groups.iter().any(|group| std::ptr::eq(group.worst(), run));
-        let said = other_causes(run, has_story).into_iter().chain(run.reasons.iter().cloned());
+        let said = other_causes(run, has_story).into_iter().chain(checks::other_reasons(run));
         lines.extend(said.map(|line| format!("{name}: {line}")));
         for check in checks::failed(run) {
             let verdict = Badge::of_check(check).text;

@@ -16,7 +16,7 @@ use super::group::{Group, Section};
 use super::list::distinct;
 use super::sentence::sentence;
 use super::severity::{Badge, Severity};
-use super::{ExplorationReport, Report, clients, grid, words};
+use super::{ExplorationReport, Report, checks, clients, grid, words};
 use crate::analysis::verdict::RunResult;
 use crate::model::digest;
 use crate::model::text::printable;
@@ -131,7 +131,7 @@ fn story(group: &Group<'_>, name: &str) -> Value {
         "badges": grid::verdicts(group),
         "setUp": run.about.variant_summary,
         "sentence": sentence(run),
-        "reasons": words::differing(group).iter().chain(&run.reasons).collect::<Vec<_>>(),
+        "reasons": words::differing(group).into_iter().chain(checks::other_reasons(run)).collect::<Vec<_>>(),
     })
 }
 

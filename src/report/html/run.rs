@@ -33,7 +33,7 @@ pub fn view(run: &RunResult, length: f64) -> Value {
         "about": run.about,
         "badge": Badge::of_run(run),
         "sentence": sentence(run),
-        "reasons": run.reasons,
+        "reasons": checks::other_reasons(run),
         "timeline": (!run.streams.is_empty()).then(|| timeline::view(run, length, &events)),
         "diagnoses": diagnoses.iter().map(|one| diagnosis(run, one)).collect::<Vec<_>>(),
         "moreDiagnoses": more_diagnoses,

@@ -105,10 +105,10 @@ fn the_sentence_names_what_came_before_the_outage_and_how_long_it_was() {
     assert!(sentence(&run(2000, json!({}))).starts_with(out));
     let half = judge(30_000, |at| (10_000..14_000).contains(&at) && at % 20 == 0, json!({}));
     assert!(sentence(&half).contains("DNS failed 50 % of queries for 3.99 s"), "{}", sentence(&half));
-    let calm = "Lost time: none. Longest gap: none. Through “power off worker-1” and “power on worker-1”, none of 3001 queries failed.";
+    let calm = "Lost time: none. Longest gap: none. During and after “power off worker-1” and “power on worker-1”, none of 3001 queries failed.";
     assert_eq!(sentence(&run(0, json!({}))), calm);
     assert!(sentence(&run(0, json!({"end": 60_000 * MS}))).ends_with("but up to 30 s went unobserved."));
-    assert!(sentence(&run(30, json!({}))).contains("Lost time: 30 ms. Longest gap: 30.3 ms. Through"));
+    assert!(sentence(&run(30, json!({}))).contains("Lost time: 30 ms. Longest gap: 30.3 ms. During and after"));
     assert!(sentence(&run(30, json!({}))).ends_with("3 of 3001 queries failed. Cause not found."));
     assert_eq!(sentence(&run(0, json!({"streams": []}))), "Nothing was measured.");
 }
