@@ -19,7 +19,6 @@ def kept:
   if has("findings") then {
     topology, seed, elapsedMs, trials, versions: (.versions | {kubernetes, coredns}),
     findings: (.findings | map({name, description, lostMs})),
-    intermittent: (.intermittent | map({description, lostMs, cause, failures, trials: (.trials | length)})),
     held: (.held | map(.mishaps | length)),
     notTried: (.notTried | {singles, pairs, triples} | map_values(length))
   } else
@@ -94,7 +93,7 @@ def exploration:
   [
     "With the seed \(.seed), \(.trials) trials ran in \(.elapsedMs / 60000 | round) minutes. "
       + "\(held(1)) single mishaps and \(held(2)) pairs held.",
-    "There was no time for \(.notTried.singles) single mishaps, \(.notTried.pairs) pairs and \(.notTried.triples) triples.",
+    "Not tried for lack of time: \(.notTried.singles) single mishaps, \(.notTried.pairs) pairs and \(.notTried.triples) triples.",
     "",
     table(["Finding", "What happens, once it is shrunk", "Lost time"]; .findings[] | ["`\(.name)`", .description, (.lostMs | time)])
   ] | join("\n");
