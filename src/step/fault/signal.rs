@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
 use futures::future::try_join_all;
+use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 
 use super::contract::{Fault, Injected};
@@ -34,20 +35,22 @@ impl Fault for Signal {
     }
 }
 
+/// The nodes are asked side by side, since the time that this takes can lie within an outage.
 async fn processes(context: &StepContext<'_>, args: &Signal) -> Result<Vec<Process>> {
-    let mut processes = Vec::new();
-    for pod in context.some_pods(&args.pods, None, args.count).await? {
-        let (node, name) = (context.cluster.node_of(&pod)?, pod.name_any());
+    let of_pod = async |pod: &Pod| -> Result<Vec<Process>> {
+        let (node, name) = (context.cluster.node_of(pod)?, pod.name_any());
         // As among nodes, "all" means those that are on.
         if args.count.is_none() && !node.is_powered() {
-            continue;
+            return Ok(Vec::new());
         }
         // A static pod has another id on its node than its mirror in the API.
         let uid = pod.annotations().get("kubernetes.io/config.mirror").or(pod.metadata.uid.as_ref());
         let ids = node.processes()?.of_pod(uid.context("the pod has no uid")?).await?;
         ensure!(!ids.is_empty(), "no container of {name} is running");
-        processes.extend(ids.into_iter().map(|id| Process { node: node.name.clone(), id, pod: name.clone() }));
-    }
+        Ok(ids.into_iter().map(|id| Process { node: node.name.clone(), id, pod: name.clone() }).collect())
+    };
+    let pods = context.some_pods(&args.pods, None, args.count).await?;
+    let processes: Vec<Process> = try_join_all(pods.iter().map(of_pod)).await?.into_iter().flatten().collect();
     ensure!(!processes.is_empty(), "none of the {} pods is on a node that has power", args.pods);
     Ok(processes)
 }
@@ -66,8 +69,8 @@ impl Injected for Signalled {
         if !self.are_frozen {
             return Ok(format!("the process ended in {pods}"));
         }
-        for process in &self.processes {
-            let state = process.state(&context.cluster).await?;
+        let states = try_join_all(self.processes.iter().map(|process| process.state(&context.cluster))).await?;
+        for (process, state) in self.processes.iter().zip(states) {
             ensure!(state != ProcessState::Running, "the process of {} is running", process.pod);
         }
         Ok(format!("the process is stopped in {pods}"))
