@@ -1,13 +1,15 @@
 # What ci/figures keeps of a result, and the tables that it writes from that.
 
-def kept_run($ratings):
+# In a scorecard, only the streams that ask as pods do lose time.
+def kept_run($scores):
   . as $run
+  | ($scores | map(select(.scenario == $run.scenario and .topology == $run.variant)) | first) as $score
   | {
     scenario, variant, variantSummary, verdict,
-    rating: ([$ratings[] | select(.scenario == $run.scenario and .topology == $run.variant) | .rating] | first),
+    rating: $score.rating,
     versions: (.versions | {kubernetes, coredns}),
     lost: ([.streams[] | select(.judged)] | {
-      unit: "ms", measured: (map(.lostMs) | max), open: any(.lostAtMostMs == null)
+      unit: "ms", measured: ($score.lostMs // (map(.lostMs) | max)), open: any(.lostAtMostMs == null)
     }),
     slo: (.slo | map({key: .id, value: {kind, unit, verdict, measured, open: (.atMost == null)}}) | from_entries),
     clients: [.streams[] | select(.judged | not) | {client, outcomes, longestWaitMs}],
@@ -22,7 +24,7 @@ def kept:
     held: (.held | map(.mishaps | length)),
     notTried: (.notTried | {singles, pairs, triples} | map_values(length))
   } else
-    [.scorecards[]? | {topology} + .scenarios[]] as $ratings | .runs[] | kept_run($ratings)
+    [.scorecards[]? | {topology} + .scenarios[]] as $scores | .runs[] | kept_run($scores)
   end;
 
 def time:
