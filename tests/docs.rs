@@ -33,6 +33,7 @@ fn readers_folder() -> TempDir {
         ("chart/Chart.yaml", "name: coredns"),
         ("production.yaml", "replicaCount: 2"),
         ("next.yaml", "replicaCount: 3"),
+        ("kind.yaml", "{kind: Cluster, apiVersion: kind.x-k8s.io/v1alpha4}"),
         ("bin/docker", "#!/bin/sh\nexit 1\n"),
         ("bin/helm", &format!("#!/bin/sh\nexec /bin/cat '{}/coredns.yaml'\n", dir.path().display())),
     ];
