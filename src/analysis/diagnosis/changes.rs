@@ -1,6 +1,9 @@
 //! What changed at a hop just before a disruption, whatever it was.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::case::{Case, Explanation, SLACK, quote, title};
 use super::finding::{Evidence, EvidenceKind};
@@ -19,13 +22,21 @@ fn shape(line: &str) -> Vec<&str> {
     line.split_whitespace().filter(|word| !word.contains(|it: char| it.is_ascii_digit())).collect()
 }
 
+/// What CoreDNS prints at every start: its zones, its version and its platform.
+fn is_banner(line: &str) -> bool {
+    static BANNER: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^(\S*\.:\d+( on \S+)?$|CoreDNS-\d|\w+/\w+, go\d)").expect("the pattern is valid")
+    });
+    BANNER.is_match(line)
+}
+
 /// The lines of some pods in this time that are like none which any pod logged before the measurement.
 pub fn new_lines<'a>(case: &Case<'a>, pods: &[String], during: Range) -> Vec<&'a Said> {
     let usual = case.journal.logs.iter().take_while(|line| line.at < case.history.start);
     let usual: BTreeSet<Vec<&str>> = usual.map(|line| shape(&line.text)).collect();
     let is_new =
         |line: &&Said| during.contains(line.at) && pods.contains(&line.object) && !usual.contains(&shape(&line.text));
-    case.journal.logs.iter().filter(is_new).collect()
+    case.journal.logs.iter().filter(is_new).filter(|line| !is_banner(&line.text)).collect()
 }
 
 /// The last change to each object on which some pods run, as a clause.

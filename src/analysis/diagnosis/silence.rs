@@ -8,7 +8,7 @@ use super::finding::{Evidence, EvidenceKind};
 use super::place::Entry;
 use super::timeline::said;
 use crate::history::journal::{Endpoint, State};
-use crate::history::{Effect, PowerCut};
+use crate::history::{Effect, FaultRecord, PowerCut};
 use crate::model::upstream;
 use crate::model::{Client, Hop, Micros, Outcome, Range, SECOND, text};
 
@@ -16,6 +16,8 @@ use crate::model::{Client, Hop, Micros, Outcome, Range, SECOND, text};
 const REPORTED_WITHIN: Micros = 15 * SECOND;
 /// The longest that a controller manager takes to act, if it must first win its lease again.
 const ACTED_ON_WITHIN: Micros = 60 * SECOND;
+/// The longest that a watch stays behind once its link is back: TCP and then its client wait ever longer to try again.
+const CAUGHT_UP_WITHIN: Micros = 60 * SECOND;
 /// The longest that a silent node goes on counting as ready.
 const DECLARED_DEAD_WITHIN: Micros = 90 * SECOND;
 
@@ -181,18 +183,21 @@ pub fn node_lost(case: &Case<'_>) -> Option<Explanation> {
 /// The asker's kube-proxy could not hear that a replica had gone.
 pub fn proxy_outdated(case: &Case<'_>) -> Option<Explanation> {
     let (service, asker) = (case.service().filter(|_| case.went_unanswered())?, &case.symptom.stream.node);
-    case.faults().find_map(|(during, effect)| {
+    case.history.faults.iter().find_map(|&FaultRecord { during, ref effect }| {
         let is_proxy = |(pod, node): (&String, &String)| pod.starts_with("kube-proxy") && node == asker;
-        let fate = match effect {
-            Effect::Frozen { pods, nodes } if pods.iter().zip(nodes).any(is_proxy) => "was stopped",
-            Effect::ApiCut { nodes } if nodes.contains(asker) => "was cut off from the API",
+        let (fate, lag) = match effect {
+            Effect::Frozen { pods, nodes } if pods.iter().zip(nodes).any(is_proxy) => ("was stopped", 0),
+            Effect::ApiCut { nodes } if nodes.contains(asker) => {
+                ("was cut off from the API", during.len().min(CAUGHT_UP_WITHIN))
+            }
             _ => return None,
         };
+        case.is_covered_by(Range::new(during.start, during.end.saturating_add(lag))).then_some(())?;
         let (pod, left) = case.journal.at(during.start).ready_endpoints(service).into_iter().find_map(|known| {
             let unlisted =
                 case.journal.periods(|now| now.ready_endpoints(service).iter().all(|it| it.pod != known.pod));
             let is_its = |it: &Range| {
-                it.start >= during.start && it.start <= case.during.start + 2 * SLACK && case.is_covered_by(*it)
+                during.contains(it.start) && it.start <= case.during.start + 2 * SLACK && case.is_covered_by(*it)
             };
             let is_gone = case
                 .journal
@@ -201,12 +206,15 @@ pub fn proxy_outdated(case: &Case<'_>) -> Option<Explanation> {
                 .all(|(name, pod)| name != format!("pod/{}", known.pod) || pod.terminating);
             Some((&known.pod, unlisted.into_iter().find(is_its).filter(|_| is_gone)?.start))
         })?;
-        let summary = format!(
+        let mut summary = format!(
             "The Service still led to pod {pod}, which had left it at {}{}, because kube-proxy {fate}{}.",
             case.time(left),
             case.by_step(left),
             case.by_fault(during)
         );
+        if !case.is_covered_by(during) {
+            summary += " Its watch can stay behind for up to a minute after the link is back.";
+        }
         Some(Explanation::at(Hop::Service, summary))
     })
 }

@@ -107,6 +107,26 @@ fn a_stopped_kube_proxy_is_blamed_only_on_its_own_node(#[case] node: &str, #[cas
 }
 
 #[rstest]
+#[case::still_behind(seconds(1, 11), 9, true)]
+#[case::too_short_to_fall_behind(seconds(8, 10), 9, false)]
+#[case::left_after_the_cut(seconds(1, 9), 10, false)]
+fn kube_proxy_may_lag_after_a_cut_in_which_a_replica_left(#[case] cut: Range, #[case] left: i64, #[case] lags: bool) {
+    let past = Past::new().fault(cut, Effect::ApiCut { nodes: vec!["edge-1".into()] });
+    let found = timed_out(&past.change(left, "pod/a", None).ready(left, &["b"]), "service=timeout b=ok");
+    assert_eq!(found.cause.to_string() == "proxyOutdated", lags, "{}", found.summary);
+}
+
+#[rstest]
+fn what_coredns_says_at_every_start_is_no_clue(
+    #[values(".:53", "cluster.local.:53 on 169.254.20.10", "CoreDNS-1.12.1", "linux/arm64, go1.24.1, 707c7c1")]
+    banner: &str,
+) {
+    let past = unready(Past::new(), |pod| pod).log(11, "pod/a", "nobody to ask").log(12, "pod/a", banner);
+    let summary = timed_out(&past, "service=timeout a=timeout b=ok").summary;
+    assert!(summary.ends_with("and logged \"nobody to ask\".") && !summary.contains(banner), "{summary}");
+}
+
+#[rstest]
 #[case::fixed_port(Client::UdpFixedPort, Some(Hop::Service), "flowStuck")]
 // One packet, lost at any hop, can hold a resolver up for that long.
 #[case::resolver(Client::Glibc, None, "notFound")]
