@@ -7,7 +7,6 @@ use std::time::Duration;
 use super::candidate::Candidate;
 use super::space::Space;
 use super::trial::{Outcome, Runs, Standing, Trial};
-use crate::model::Cause;
 use crate::model::shape::variant_name;
 
 /// What a trial takes beyond its mishaps, until that has been measured.
@@ -163,12 +162,11 @@ impl<'a> Knowledge<'a> {
     pub fn name_of(&self, candidate: &Candidate) -> Option<String> {
         let (_, failure) = self.runs.get(candidate)?.typical_failure()?;
         let words = |letter: char| letter.is_uppercase().then_some('-').into_iter().chain(letter.to_lowercase());
-        let cause = match failure.cause {
-            // These say nothing of the mechanism, so only the mishaps can tell two outages apart.
-            Cause::NotFound | Cause::ChangedBefore => {
-                self.space.mishaps_of(candidate).map(|mishap| mishap.id).collect::<Vec<_>>().join("-")
-            }
-            cause => variant_name(&cause).chars().flat_map(words).collect(),
+        let cause = if failure.is_explained() {
+            variant_name(&failure.cause).chars().flat_map(words).collect()
+        } else {
+            // Only the mishaps can tell two such outages apart.
+            self.space.mishaps_of(candidate).map(|mishap| mishap.id).collect::<Vec<_>>().join("-")
         };
         Some(if failure.recovered { cause } else { format!("stuck-{cause}") })
     }

@@ -1,5 +1,6 @@
 //! How one run of a candidate went, and what all of its runs say together.
 
+use std::cmp::Reverse;
 use std::fmt;
 use std::time::Duration;
 
@@ -48,6 +49,13 @@ pub struct Failure {
     pub lost_ms: f64,
     /// The greatest ratio of a measure to its limit.
     pub excess: f64,
+}
+
+impl Failure {
+    /// Whether its cause says anything of the mechanism.
+    pub fn is_explained(&self) -> bool {
+        !matches!(self.cause, Cause::NotFound | Cause::ChangedBefore)
+    }
 }
 
 impl Outcome {
@@ -129,12 +137,13 @@ impl<'a> Runs<'a> {
         self.failures().all(|(_, failure)| failure.excess >= CLEARLY)
     }
 
-    /// The first of those that are alike in cause and in recovery most often.
+    /// It recovered as most did, and has the commonest cause that a rule knew, if a rule knew any.
     pub fn typical_failure(&self) -> Option<(usize, &'a Failure)> {
-        let unlike = |one: &Failure| {
-            self.failures().filter(|(_, other)| (other.cause, other.recovered) != (one.cause, one.recovered)).count()
-        };
-        self.failures().min_by_key(|(_, failure)| unlike(failure))
+        self.failures().min_by_key(|(_, one)| {
+            let alike = || self.failures().filter(|(_, other)| other.recovered == one.recovered);
+            let same_cause = alike().filter(|(_, other)| other.cause == one.cause).count();
+            Reverse((alike().count(), one.is_explained(), same_cause))
+        })
     }
 
     pub fn standing(&self) -> Standing {

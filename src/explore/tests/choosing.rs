@@ -82,6 +82,18 @@ fn failures_that_no_rule_explains_are_told_apart_by_their_mishaps() {
 }
 
 #[rstest]
+fn a_cause_that_only_one_trial_shows_still_names_the_finding(#[values(1, 2, 3)] telling_run: usize) {
+    let model = Model::run(space("kubeadm", 1), 12, |space, tried, run| {
+        let cause = if run == telling_run { Cause::ProcessKilled } else { Cause::NotFound };
+        match tried.covers(&candidate(space, CRASH, 0)) {
+            true => Outcome::Failed(weakness(&[], 0, cause, 5.0).failure),
+            false => Outcome::Held { lost_ms: 0.0 },
+        }
+    });
+    assert_eq!(model.found(), ["process-killed: a replica crashes"]);
+}
+
+#[rstest]
 #[case::clear(5.0, None, 3, true)]
 #[case::narrow(1.5, None, 6, true)]
 #[case::clear_but_not_always(5.0, Some(3), 3, false)]
