@@ -40,6 +40,14 @@ fn each_candidate_gets_every_scenario_under_its_own_name() {
     assert_eq!(plans.iter().map(said).collect::<Vec<_>>(), [pair.clone(), pair].concat());
 }
 
+#[rstest]
+#[case(&["--topology", "kubeadm"], "control-plane-loss, expected to pass")]
+#[case(&["--candidate", "x=kubeadm", "--candidate", "y=spread"], "control-plane-loss/y, expected to pass")]
+fn a_run_on_the_users_dns_is_not_named_after_a_remedy(#[case] flags: &[&str], #[case] heading: &str) {
+    let shown = scenario(&[], &[&["control-plane-loss", "--dry-run"], flags].concat()).exits(0).stdout;
+    assert!(shown.contains(heading), "{shown}");
+}
+
 #[test]
 fn each_built_in_scenario_is_skipped_with_a_reason_or_has_no_remedy_and_names_no_object() {
     let plans = plans(&[("my dns é/all.yaml", RESOLVER)], &["--all", "--topology", "my dns é"]);

@@ -32,7 +32,7 @@ fn print(plans: &[Plan], format: Format) -> Result<()> {
             skip.chain(objects).chain(notes).chain(plan.setup.iter().map(|step| format!("setup: {}", step.action)));
         let steps = plan.steps.iter().enumerate().map(|(index, step)| format!("{}. {}", index + 1, step.action));
         let fate = if plan.skip.is_some() { "be skipped".to_owned() } else { plan.expect.verdict().to_string() };
-        let title = format!("{}, expected to {fate}", plan.title());
+        let title = format!("{}, expected to {fate}", plan.label());
         let outline: String =
             setup.chain(steps).map(|line| format!("#   {}\n", printable(&hide(&line)).replace('\n', "\\n"))).collect();
         format!("---\n# {title}\n{outline}{}", plan.redacted_yaml())

@@ -90,7 +90,7 @@ impl Batch<'_> {
         let skipped = (plan.skip.clone().or_else(|| needs::unmet(plan, |it| provider.lacks(plan, it))))
             .or_else(|| needs::missing_clients(plan, |library| provider.has_client(plan, library)));
         let history = if skipped.is_some() { History { skipped, ..heading(plan) } } else { beginning(plan) };
-        let recorder = Recorder::new(history, self.store(plan), screen.job(&plan.title()));
+        let recorder = Recorder::new(history, self.store(plan), screen.job(&plan.label()));
         let (recorded, outcome) = self.record(plan, number, provider, &recorder).await;
         (judge(recorded).await, outcome)
     }

@@ -101,6 +101,14 @@ impl Plan {
         format!("{}/{}{repeat}", self.name, self.variant)
     }
 
+    /// For the user. On their own DNS it is without the variant, whose name tells of a remedy that is left out.
+    pub fn label(&self) -> String {
+        match &self.dns.chosen {
+            Some(chosen) if *chosen != self.variant => self.title().replacen(&format!("/{}", self.variant), "", 1),
+            _ => self.title(),
+        }
+    }
+
     pub fn repeated(&self, times: u16) -> impl Iterator<Item = Plan> {
         (1..=times).map(move |number| Plan { repeat: (times > 1).then_some(number), ..self.clone() })
     }
