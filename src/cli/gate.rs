@@ -67,7 +67,7 @@ impl GateArgs {
         }
         match &mut reference {
             Reference::None if self.fail_on == FailOn::Regression => {
-                let help = "give --baseline, or run `dnsdrill scenario` with two candidates";
+                let help = "give --baseline, two candidates to `dnsdrill scenario`, or --against to `dnsdrill report`";
                 return Err(bad_input(format!("--fail-on regression has nothing to compare with\n  help: {help}")));
             }
             Reference::Baseline(earlier) => accept(&self.accepted, earlier),

@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -10,6 +11,7 @@ use super::print::Format;
 use crate::analysis::SloOverride;
 use crate::analysis::verdict::RunResult;
 use crate::history::{History, Store};
+use crate::model::text;
 use crate::scenario::{Scenario, Source};
 
 #[derive(clap::Args)]
@@ -26,6 +28,9 @@ pub struct Args {
     /// Override a parameter of that scenario; may be repeated
     #[arg(long = "set", value_name = "KEY=VALUE", value_parser = key_and_value, requires = "scenario")]
     overrides: Vec<(String, String)>,
+    /// Compare the runs on every other candidate or topology with those on this one
+    #[arg(long, value_name = "NAME", conflicts_with = "baseline")]
+    against: Option<String>,
     #[command(flatten)]
     gate: GateArgs,
 }
@@ -38,10 +43,27 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
     };
     let (mut runs, baseline) = (judge(stored)?, judge(earlier)?);
 
-    let reference = if args.gate.baseline.is_some() { Reference::Baseline(baseline) } else { Reference::None };
+    let reference = match &args.against {
+        Some(name) => candidate(name, &runs)?,
+        None if args.gate.baseline.is_some() => Reference::Baseline(baseline),
+        None => Reference::None,
+    };
     let scenarios: Vec<&str> = runs.iter().map(|run| run.about.scenario.as_str()).collect();
     let gate = args.gate.gate(&scenarios, reference)?;
     Ok(publish(gate.judge(&mut runs), &claim_folder(args.out.as_deref())?, format, Ok(())))
+}
+
+fn candidate(name: &str, runs: &[RunResult]) -> Result<Reference> {
+    let names: BTreeSet<&str> = runs.iter().filter_map(|run| run.about.topology.as_deref()).collect();
+    let (problem, help) = match names.len() {
+        0 | 1 => (
+            "--against has nothing to compare".to_owned(),
+            "give it runs on at least two candidates or topologies".to_owned(),
+        ),
+        _ if names.contains(name) => return Ok(Reference::Candidate(name.to_owned())),
+        _ => (format!("no run is on a candidate or topology named {name:?}"), text::suggest(name, names)),
+    };
+    Err(bad_input(format!("{problem}\n  help: {help}")))
 }
 
 fn slo_override(args: &Args, stored: &[(Store, History)]) -> Result<Option<SloOverride>> {

@@ -185,13 +185,19 @@ pub fn compare(report: &[Section<'_>], baseline: &[Section<'_>]) -> Comparison {
     comparison
 }
 
-/// Each other candidate against this one, scenario by scenario.
+/// Each other candidate against this one, scenario by scenario, and on the same release if this one ran on several.
 pub fn compare_candidates(report: &[Section<'_>], name: &str) -> Comparison {
     let mut comparison = Comparison { candidate: Some(name.to_owned()), ..Comparison::default() };
     for section in report {
         let ran = section.groups.iter().filter(|group| group.worst().verdict != Verdict::Skipped);
-        let (first, others): (Vec<_>, Vec<_>) = ran.partition(|group| group.runs[0].about.variant == name);
-        others.into_iter().for_each(|other| comparison.add(first.first().copied(), other));
+        let (first, others): (Vec<_>, Vec<_>) = ran
+            .filter(|group| group.runs[0].about.topology.is_some())
+            .partition(|group| group.runs[0].about.topology.as_deref() == Some(name));
+        for other in others {
+            let alike = first.iter().filter(|it| first.len() == 1 || it.kubernetes == other.kubernetes);
+            let closest = alike.max_by_key(|it| it.runs[0].about.params == other.runs[0].about.params);
+            comparison.add(closest.copied(), other);
+        }
     }
     comparison
 }

@@ -212,6 +212,21 @@ fn a_job_fails_on_a_failure_that_is_not_accepted_or_else_only_on_a_regression(#[
     report(&dir, format!("b --scenario slos.yaml {flags}").trim_end()).exits(code);
 }
 
+#[rstest]
+#[case("today", 1, "")]
+#[case("next", 0, "")]
+#[case("todai", 2, "did you mean \"today\"?")]
+fn stored_runs_on_two_topologies_are_held_against_either(#[case] name: &str, #[case] code: i32, #[case] said: &str) {
+    let dir = desk();
+    for (folder, topology) in [(ROLLOUT, "today"), ("b/coredns-upgrade/unmigrated", "next")] {
+        let about = format!("\"about\": {{\"topology\": \"{topology}\",");
+        edit(dir.path().join(folder).join("history.json"), "\"about\": {", &about);
+    }
+    write_slos(&dir, "coredns-upgrade", "slo: [{maxGap: 1s}]");
+    let ran = report(&dir, &format!("a b --scenario slos.yaml --fail-on regression --against {name}")).exits(code);
+    assert!(ran.stderr.contains(said), "{}", ran.stderr);
+}
+
 #[test]
 fn a_baseline_that_has_none_of_the_variants_does_not_show_that_nothing_regressed() {
     report(&desk(), "a --baseline b --fail-on regression").exits(3);
@@ -220,6 +235,7 @@ fn a_baseline_that_has_none_of_the_variants_does_not_show_that_nothing_regressed
 #[rstest]
 #[case("a --accept coredns-upgrad", "", "did you mean \"coredns-upgrade\"?")]
 #[case("a --fail-on regression", "", "nothing to compare with")]
+#[case("a b --against today", "", "at least two candidates")]
 #[case("missing", "", "cannot list missing")]
 #[case("a empty", "", "there is no stored run in empty")]
 #[case("a --baseline empty", "", "there is no stored run in empty")]
