@@ -113,12 +113,12 @@ variants:
       - nodeResolver: {nodes: worker-2, search: corp.test}
       - id: power
         powerOff: {node: worker-1}
+      # The pod on the node that is off is left out. It comes before any boot, after which kube-proxy needs time to start.
+      - signal: {pods: k8s-app=kube-proxy, signal: STOP, for: 0s}
       - heal: cut
       - reboot: {node: worker-2}
       - heal: power
       - powerOff: {node: worker-2}
-      # The pod on the node that is off is left out.
-      - signal: {pods: k8s-app=kube-proxy, signal: STOP, for: 0s}
       - reboot: {node: worker-1, for: 1s}
       - powerOn: {node: worker-2}
       - waitFor: {node: worker-2, ready: true}
