@@ -1,7 +1,7 @@
 //! Says where and why each disruption happened, from the history alone. Pure: docs/diagnosis.md states the rules.
 //!
-//! `place` finds the hop by what the witnesses saw. A rule of `client`, `silence` or `answers` may then name the cause,
-//! if it fits that hop. Otherwise `changes` tells what changed there. `healing` adds why it lasted.
+//! `place` finds the hop by what the witnesses saw. A rule of `client`, `service`, `servers`, `upstream` or `answers` may
+//! then name the cause, if it fits that hop. Otherwise `changes` tells what changed there. `healing` adds why it lasted.
 
 mod answers;
 mod case;
@@ -10,11 +10,13 @@ mod client;
 mod finding;
 mod healing;
 mod place;
-mod silence;
+mod servers;
+mod service;
 mod symptom;
 #[cfg(test)]
 mod tests;
 mod timeline;
+mod upstream;
 
 pub use finding::{Diagnosis, Evidence, ReadyEndpoints};
 pub use symptom::{Sighting, Symptom};
@@ -31,24 +33,24 @@ const RULES: [(Cause, Rule); 23] = [
     (Cause::SearchList, client::search_list),
     (Cause::AaaaFailing, client::aaaa_failing),
     (Cause::AnswerTruncated, client::answer_truncated),
-    (Cause::UpstreamFailing, silence::upstream_failing),
-    (Cause::CacheFrozen, silence::cache_frozen),
-    (Cause::LocalServerDown, silence::local_server_down),
-    (Cause::ServiceMissing, silence::service_missing),
-    (Cause::EndpointOutdated, silence::endpoint_outdated),
-    (Cause::NodeLost, silence::node_lost),
-    (Cause::ProxyOutdated, silence::proxy_outdated),
-    (Cause::ReplicaFrozen, silence::replica_frozen),
-    (Cause::NoReadyEndpoint, silence::no_ready_endpoint),
-    (Cause::TrafficDropped, silence::traffic_dropped),
+    (Cause::UpstreamFailing, upstream::upstream_failing),
+    (Cause::CacheFrozen, servers::cache_frozen),
+    (Cause::LocalServerDown, servers::local_server_down),
+    (Cause::ServiceMissing, service::service_missing),
+    (Cause::EndpointOutdated, service::endpoint_outdated),
+    (Cause::NodeLost, servers::node_lost),
+    (Cause::ProxyOutdated, service::proxy_outdated),
+    (Cause::ReplicaFrozen, servers::replica_frozen),
+    (Cause::NoReadyEndpoint, service::no_ready_endpoint),
+    (Cause::TrafficDropped, service::traffic_dropped),
     (Cause::NotSynced, answers::not_synced),
-    (Cause::ReplicaRestarted, silence::replica_restarted),
-    (Cause::ProcessKilled, silence::process_killed),
+    (Cause::ReplicaRestarted, servers::replica_restarted),
+    (Cause::ProcessKilled, servers::process_killed),
     (Cause::ApiUnreachable, answers::api_unreachable),
     (Cause::ConfigChanged, answers::config_changed),
     (Cause::FileMissing, answers::file_missing),
-    (Cause::ReplicaLeft, silence::replica_left),
-    (Cause::NodeStarting, silence::node_starting),
+    (Cause::ReplicaLeft, service::replica_left),
+    (Cause::NodeStarting, servers::node_starting),
     (Cause::FlowStuck, client::flow_stuck),
     (Cause::ChangedBefore, changes::changed_before),
 ];
