@@ -55,15 +55,15 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
 
 fn candidate(name: &str, runs: &[RunResult]) -> Result<Reference> {
     let names: BTreeSet<&str> = runs.iter().filter_map(|run| run.about.topology.as_deref()).collect();
-    let (problem, help) = match names.len() {
-        0 | 1 => (
-            "--against has nothing to compare".to_owned(),
-            "give it runs on at least two candidates or topologies".to_owned(),
-        ),
-        _ if names.contains(name) => return Ok(Reference::Candidate(name.to_owned())),
-        _ => (format!("no run is on a candidate or topology named {name:?}"), text::suggest(name, names)),
-    };
-    Err(bad_input(format!("{problem}\n  help: {help}")))
+    if names.len() < 2 {
+        let help = "give it runs on at least two candidates or topologies";
+        return Err(bad_input(format!("--against has nothing to compare\n  help: {help}")));
+    }
+    if !names.contains(name) {
+        let help = text::suggest(name, names);
+        return Err(bad_input(format!("no run is on a candidate or topology named {name:?}\n  help: {help}")));
+    }
+    Ok(Reference::Candidate(name.to_owned()))
 }
 
 fn slo_override(args: &Args, stored: &[(Store, History)]) -> Result<Option<SloOverride>> {

@@ -194,9 +194,7 @@ pub fn compare_candidates(report: &[Section<'_>], name: &str) -> Comparison {
             .filter(|group| group.runs[0].about.topology.is_some())
             .partition(|group| group.runs[0].about.topology.as_deref() == Some(name));
         for other in others {
-            let alike = first.iter().filter(|it| first.len() == 1 || it.kubernetes == other.kubernetes);
-            let closest = alike.max_by_key(|it| it.runs[0].about.params == other.runs[0].about.params);
-            comparison.add(closest.copied(), other);
+            comparison.add(closest(other, &first, first.len() == 1), other);
         }
     }
     comparison
@@ -214,8 +212,13 @@ fn counterpart<'a, 'b>(
     };
     let earlier: Vec<&Group<'b>> = group::all(baseline).filter(|other| same_variant(other)).collect();
     let alone = earlier.len() == 1 && group::all(report).filter(|other| same_variant(other)).count() == 1;
-    let candidates = earlier.into_iter().filter(|other| alone || other.kubernetes == group.kubernetes);
-    candidates.max_by_key(|other| (other.runs[0].about.params == about.params, other.label == group.label))
+    closest(group, &earlier, alone)
+}
+
+/// The one whose set-up is most like the group's.
+fn closest<'a, 'b>(group: &Group<'_>, others: &[&'a Group<'b>], on_any_release: bool) -> Option<&'a Group<'b>> {
+    let alike = others.iter().copied().filter(|other| on_any_release || other.kubernetes == group.kubernetes);
+    alike.max_by_key(|other| (other.runs[0].about.params == group.runs[0].about.params, other.label == group.label))
 }
 
 /// `Greater` if every run now is surely worse than every run before, and `Less` for the reverse.

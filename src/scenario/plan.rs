@@ -97,16 +97,19 @@ impl Plan {
 
     /// Also the folder of its history.
     pub fn title(&self) -> String {
-        let repeat = self.repeat.map(|number| format!("/{number}")).unwrap_or_default();
-        format!("{}/{}{repeat}", self.name, self.variant)
+        format!("{}/{}{}", self.name, self.variant, self.repeat_suffix())
     }
 
     /// For the user. On their own DNS it is without the variant, whose name tells of a remedy that is left out.
     pub fn label(&self) -> String {
         match &self.dns.chosen {
-            Some(chosen) if *chosen != self.variant => self.title().replacen(&format!("/{}", self.variant), "", 1),
+            Some(chosen) if *chosen != self.variant => format!("{}{}", self.name, self.repeat_suffix()),
             _ => self.title(),
         }
+    }
+
+    fn repeat_suffix(&self) -> String {
+        self.repeat.map(|number| format!("/{number}")).unwrap_or_default()
     }
 
     pub fn repeated(&self, times: u16) -> impl Iterator<Item = Plan> {
